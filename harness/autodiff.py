@@ -1,0 +1,99 @@
+"""The autodiff side: its own forward pass, differentiated by `jax.grad`. No derivative is written here.
+
+Arrays are (units, rows), with an optional last axis of independent runs. The forward pass takes its
+array library from its arguments, so a loss can be read off in NumPy without a compilation.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+import jax
+import numpy as np
+
+from harness.problem.network import LEAK, Array, Layer, Network
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Allow float64 and forbid a GPU's TF32 products, in this thread and block alone."""
+    with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.numpy_rank_promotion("raise"):
+        yield
+
+
+def _sigmoid(z: Array) -> Array:
+    # Choosing the exponent's sign first keeps the derivative accurate in both tails.
+    xp = z.__array_namespace__()
+    small = xp.exp(xp.where(z >= 0, -z, z))
+    return xp.where(z >= 0, 1, small) * (1 + small) ** -1
+
+
+def _activate(name: str, z: Array, sigmoid: str) -> Array:
+    xp = z.__array_namespace__()
+    if name == "sigmoid":
+        return jax.nn.sigmoid(z) if sigmoid == "stock" else _sigmoid(z)
+    if name == "tanh":  # JAX differentiates tanh as (1 + t)(1 - t), which cancels in the tails
+        return xp.where(abs(z) < 1, xp.tanh(z), 2 * _sigmoid(2 * z) - 1)
+    if name == "relu":
+        return xp.where(z <= 0, 0, z)
+    if name == "leaky-relu":
+        return xp.where(z <= 0, LEAK * z, z)
+    if name == "softmax":
+        return xp.exp(-_surprise(z))
+    return z
+
+
+def _surprise(z: Array) -> Array:
+    """-log softmax(z)."""
+    xp = z.__array_namespace__()
+    top = z.max(axis=0, keepdims=True)
+    below_top = z - (top if xp is np else jax.lax.stop_gradient(top))
+    return xp.log(xp.exp(below_top).sum(axis=0, keepdims=True)) - below_top
+
+
+def _affine(layer: Layer, a: Array) -> Array:
+    if a.ndim == 2:
+        z = layer.weight @ a
+    elif isinstance(a, np.ndarray):
+        z = np.matmul(a.T, layer.weight.T).T
+    else:
+        z = (layer.weight[:, :, None] * a[None]).sum(axis=1)
+    return z if layer.bias is None else z + layer.bias
+
+
+def loss(network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str = "stable") -> Array:
+    """The loss of each run."""
+    xp = x.__array_namespace__()
+    for layer, name in zip(layers[:-1], network.activations(len(layers)), strict=False):
+        x = _activate(name, _affine(layer, x), sigmoid)
+    z = _affine(layers[-1], x)
+    if network.loss == "categorical-cross-entropy":
+        terms = y * _surprise(z)
+    elif network.loss == "binary-cross-entropy":
+        minus_size = xp.where(z >= 0, -z, z)
+        terms = xp.log1p(xp.exp(minus_size)) - xp.where(z >= 0, 1 - y, y) * minus_size
+    else:
+        terms = (_activate(network.output, z, sigmoid) - y) ** 2
+        terms = terms / 2 if network.loss == "half-squared" else terms
+    mean = terms.sum(axis=(0, 1)) / y.shape[1]
+    if network.l2:
+        return mean + network.l2 / 2 * sum((layer.weight**2).sum(axis=(0, 1)) for layer in layers)
+    return mean
+
+
+def gradient(network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str) -> list[Layer]:
+    """`jax.grad` of the loss. Runs are independent, so that of their sum gives each its own."""
+    return jax.grad(lambda varied: loss(network, varied, x, y, sigmoid).sum())(list(layers))
+
+
+_compiled_gradient = partial(jax.jit, static_argnums=(0, 4))(gradient)
+
+
+def numpy_gradient(
+    network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str = "stable"
+) -> list[Layer]:
+    """`gradient`, compiled, from NumPy arrays to NumPy arrays."""
+    with full_precision():
+        # Copies, because an array that a float32 jit has closed over stays float32 to JAX.
+        arrays = jax.tree.map(lambda array: np.array(array, network.dtype), (list(layers), x, y))
+        return jax.tree.map(np.array, _compiled_gradient(network, *arrays, sigmoid))

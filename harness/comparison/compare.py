@@ -1,0 +1,125 @@
+"""Compare one manual gradient with `jax.grad`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from harness import limits
+from harness.comparison.explain import explain as explain_chain
+from harness.comparison.explain import require_small
+from harness.comparison.result import Comparison, one_run, weigh
+from harness.comparison.tolerance import Rounding, rounding
+from harness.errors import InputError, real_number, whole_number
+from harness.manual.chain import loss_and_gradient
+from harness.manual.procedures import links_at_rate
+from harness.options import make_setup
+from harness.problem.network import Array, Layer, Network
+from harness.problem.weights import to_layers, to_weights
+from harness.text import counted, printable
+
+DEFAULT_HIDDEN = (5,)
+
+
+def reference_and_rounding(
+    network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str = "stable"
+) -> tuple[list[Layer], Rounding]:
+    from harness import autodiff
+
+    reference = autodiff.numpy_gradient(network, layers, x, y, sigmoid)
+    return reference, rounding(network, one_run(layers), x[..., None], y[..., None])
+
+
+def compare(
+    gradient: Callable[[list[Any], Array, Array], Any] | None = None,
+    *,
+    hidden: int | Sequence[int] | None = None,
+    lr: float = 0.1,
+    seed: int = 0,
+    referee: bool = False,
+    explain: bool = False,
+    **options: Any,
+) -> Comparison:
+    """Judge a manual gradient against `jax.grad` at one set of weights.
+
+    `gradient(weights, x, y)` is your own function; without it, the procedure named by `manual` is
+    judged. It gets `x` as (rows, inputs), `y` as (rows, outputs) and, for each layer, a pair of an
+    (out, in) matrix and an (out,) bias, or the matrix alone with `bias=False`. It returns gradients in
+    the same form. `lr` matters only to the update-first procedures. `options` are the network and data
+    options of docs/python.md.
+
+    >>> compare(hidden=[8, 8]).verdict
+    'correct'
+    >>> compare(hidden=[8, 8], manual="update-first").wrong_layers
+    [1, 2]
+    """
+    lr, seed = real_number("lr", lr), whole_number("seed", seed, 0, limits.SEED)
+    if gradient is not None and (not callable(gradient) or explain or "manual" in options):
+        raise InputError("gradient: expected a function of (weights, x, y), without `manual` or `explain`.")
+    sizes = None if hidden is None else _hidden_sizes(hidden)
+    setup = make_setup(**options)
+    if setup.given_hidden is not None and sizes not in (None, setup.given_hidden):
+        raise InputError(
+            f"hidden: the given weights have hidden sizes {setup.given_hidden}. Drop this option."
+        )
+    sizes = next(choice for choice in (setup.given_hidden, sizes, DEFAULT_HIDDEN) if choice is not None)
+    setup.require_size(sizes, copies=16, row_copies=10)
+    network, x, y = setup.network, setup.problem.x, setup.problem.y
+    layers = setup.initial_layers(sizes, seed)
+    links = links_at_rate(setup.manual, lr, len(layers))
+    if explain:
+        require_small(layers, x.shape[1])
+
+    def both_sides(x: Array, y: Array) -> tuple[list[Layer], list[Layer], Rounding]:
+        with np.errstate(all="ignore"):
+            if gradient is None:
+                manual = loss_and_gradient(network, layers, x, y, links)[1]
+            else:
+                manual = _call(gradient, layers, x, y)
+        return manual, *reference_and_rounding(network, layers, x, y, setup.sigmoid)
+
+    name = setup.manual if gradient is None else getattr(gradient, "__name__", "your function")
+    if name.startswith("update-first"):
+        name += f" at learning rate {lr:g}"
+    start = f"{setup.init} weights, seed {seed}" if isinstance(setup.init, str) else "given weights"
+    data = f"{setup.dataset.name} ({counted(x.shape[1], 'row')})"
+    subject = printable(f"{name} on {data}: {network.describe(setup.problem.sizes(sizes))}; {start}.")
+
+    sides = both_sides(x, y)
+    result = weigh(*sides, network.dtype, subject)
+    if explain:
+        with np.errstate(all="ignore"):
+            result = replace(
+                result, explanation=explain_chain(network, setup.manual, links, layers, x, y, sides[1])
+            )
+    if referee:
+        from harness.comparison.ruling import affordable_rows, rule
+
+        if (rows := affordable_rows(layers)) < x.shape[1]:
+            spread = np.linspace(0, x.shape[1] - 1, rows).astype(int)
+            x, y = x[:, spread], y[:, spread]
+            sides = both_sides(x, y)
+        result = replace(result, referee=rule(network, layers, x, y, *sides))
+    return result
+
+
+def _hidden_sizes(hidden: Any) -> tuple[int, ...]:
+    sizes = [hidden] if isinstance(hidden, Integral | str) or not np.iterable(hidden) else list(hidden)
+    limits.at_most("hidden layers", len(sizes), limits.DEPTH, "Try fewer.")
+    return tuple(whole_number("hidden", size, 1, limits.WIDTH) for size in sizes)
+
+
+def _call(gradient: Callable[..., Any], layers: Sequence[Layer], x: Array, y: Array) -> list[Layer]:
+    def shapes(some: Sequence[Layer]) -> list[Any]:
+        return [w.shape if b is None else (w.shape, (len(b),)) for w, b in some]
+
+    found = to_layers(
+        gradient(to_weights(layers), x.T.copy(), y.T.copy()), "the gradient's result", "float64"
+    )
+    if shapes(found) != shapes(layers):
+        raise InputError(
+            f"the gradient's result: expected the weights' shapes, {shapes(layers)}; got {shapes(found)}."
+        )
+    return found

@@ -1,0 +1,1 @@
+"""Users' tables: file -> rows of cells -> named columns -> numbers and categories -> dataset."""

@@ -1,0 +1,130 @@
+"""A text file or a workbook as numbered rows of text cells."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from harness import limits
+from harness.data.numbers import is_number
+from harness.data.options import DELIMITERS, Reading
+from harness.errors import InputError
+from harness.text import listed
+
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+SAMPLE_LINES, SAMPLE_CHARACTERS = 60, 30_000
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def _filled_rows(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if any(map(str.strip, row.cells))]
+
+
+def text_rows(path: Path, reading: Reading) -> tuple[list[Row], str]:
+    """The rows that are not empty, and the name of the delimiter."""
+    import chardet
+
+    raw = path.read_bytes()
+    encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError("this is not a text table. Save it as CSV, .xlsx or .parquet.")
+    text = io.TextIOWrapper(io.BytesIO(raw), encoding).read()
+    limits.at_most("lines", text.count("\n"), limits.ROWS, "Try a sample of the rows.")
+
+    delimiter = reading.delimiter or _sniff(text)
+    rows = _split(text, delimiter)
+    if delimiter == "\t":
+        squeezed = [Row(line, [cell for cell in cells if cell.strip()]) for line, cells in rows]
+        if not reading.delimiter and all(map(_has_spaced_numbers, rows[-3:])):
+            rows, delimiter = _split(text, " "), " "
+        elif len({len(row.cells) for row in _without_title(squeezed)}) == 1:
+            rows = squeezed  # repeated tabs only align the columns
+    return rows, next(name for name, mark in DELIMITERS.items() if mark == delimiter)
+
+
+def _sniff(text: str) -> str:
+    from clevercsv import Sniffer
+
+    lines = [line.strip(" ") for line in text[-10 * SAMPLE_CHARACTERS :].split("\n") if line.strip()]
+    lines = lines[-SAMPLE_LINES:]
+    keep = max(3, SAMPLE_CHARACTERS // max(map(len, lines), default=1))
+    # Padding is not a delimiter, and would outvote the real one.
+    sample = re.sub(r" *([,;\t|]) *", r"\1", re.sub(r"([ \t])\1+", r"\1", "\n".join(lines[-keep:])))
+    dialect = Sniffer().sniff(sample, delimiters="".join(DELIMITERS.values()))
+    if dialect is None or not dialect.delimiter:
+        raise InputError(
+            "expected at least two columns, a feature and a target, and could not tell what separates "
+            "them. Try --delimiter."
+        )
+    return str(dialect.delimiter)
+
+
+def _split(text: str, delimiter: str) -> list[Row]:
+    lines: Iterable[str] = io.StringIO(text)
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            rows.append(Row(line, cells))
+            if reader.line_num > line and "\n".join(cells).count(delimiter) >= 2 * max(
+                len(rows[0].cells) - 1, 2
+            ):
+                raise csv.Error("a quoted cell swallows the rows after it")
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {line}: {error}. Look for a quotation mark that is never closed.") from None
+    return _filled_rows(rows)
+
+
+def _has_spaced_numbers(row: Row) -> bool:
+    return any(
+        not is_number(cell) and sum(map(is_number, cell.split())) > len(cell.split()) / 2 >= 1
+        for cell in row.cells
+    )
+
+
+def _without_title(rows: list[Row]) -> list[Row]:
+    return rows[next((index for index, row in enumerate(rows) if len(row.cells) > 1), 0) :]
+
+
+def workbook_rows(path: Path, reading: Reading) -> tuple[list[Row], str]:
+    """The rows of the one sheet that holds a table, and that sheet's name."""
+    import openpyxl
+
+    with (
+        warnings.catch_warnings(action="ignore"),
+        path.open("rb") as file,
+    ):  # about styles, which are not read
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        if reading.sheet not in (None, *book.sheetnames):
+            raise InputError(
+                f"no sheet is named {reading.sheet!r}. The sheets are {listed(book.sheetnames)}."
+            )
+        sheets = {}
+        for sheet in book.worksheets:
+            if sheet.title == reading.sheet or (reading.sheet is None and sheet.sheet_state == "visible"):
+                size = (sheet.max_row or 0) * (sheet.max_column or 0)
+                limits.at_most("cells", size, limits.CELLS, "Try a sample of the rows.")
+                sheet.reset_dimensions()  # some writers state them wrongly
+                rows = _filled_rows(
+                    Row(line, ["" if value is None else str(value) for value in values])
+                    for line, values in enumerate(sheet.iter_rows(values_only=True), 1)
+                )
+                width = max((len(row.cells) for row in rows), default=0)
+                if width > 1 and len(rows) > 1:
+                    sheets[sheet.title] = [
+                        Row(line, cells + [""] * (width - len(cells))) for line, cells in rows
+                    ]
+    if len(sheets) != 1:
+        found = f"found {listed(sheets)}. Choose one with --sheet" if sheets else "found none"
+        raise InputError(f"expected one sheet with a table; {found}.")
+    return next((rows, name) for name, rows in sheets.items())

@@ -1,0 +1,49 @@
+"""Numbers as people write them: either decimal mark, grouped thousands, a currency or per cent sign."""
+
+import math
+import re
+from collections.abc import Iterable
+
+MISSING = frozenset(
+    {"", "na", "n/a", "#n/a", "nan", "null", "?", "<na>", "nat", "-", "--", "\u2013", "\u2014", "."}
+)
+
+_SIGNS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'", **dict.fromkeys("$€£¥%")})
+
+
+def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands} ']\d{{3}})+)"
+    return re.compile(rf"[-+]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?", re.ASCII)
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+
+
+def parse(cell: str, decimal: str) -> float:
+    """The cell's value under this decimal mark, or NaN."""
+    text = cell.translate(_SIGNS).strip().removeprefix("'")
+    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+        text = "-" + text[1:-1].strip()
+    return float(text.translate(_TO_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else math.nan
+
+
+def is_number(cell: str) -> bool:
+    return any(not math.isnan(parse(cell, mark)) for mark in _PATTERNS)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().casefold() in MISSING
+
+
+def decimal_evidence(cells: Iterable[str]) -> tuple[dict[str, int], str | None]:
+    """How many cells only each mark can read, and one cell that the two read differently."""
+    votes, doubtful = {".": 0, ",": 0}, None
+    for cell in cells:
+        if "," in cell or "." in cell:
+            point, comma = parse(cell, "."), parse(cell, ",")
+            if math.isnan(point) != math.isnan(comma):
+                votes["," if math.isnan(point) else "."] += 1
+            elif not math.isnan(point) and point != comma:
+                doubtful = doubtful or cell
+    return votes, doubtful

@@ -1,0 +1,112 @@
+"""The way in for a file, a DataFrame or a pair of arrays."""
+
+import os
+import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness import limits
+from harness.data.cells import text_rows, workbook_rows
+from harness.data.options import Reading
+from harness.data.select import to_dataset
+from harness.data.table import Table, find_table
+from harness.errors import InputError
+from harness.problem.dataset import Dataset
+
+MEMORY_PER_FILE_BYTE = 30
+
+
+def read_dataset(source: Any, reading: Reading) -> Dataset:
+    if isinstance(source, Dataset):
+        if reading != Reading():
+            raise InputError("data: this table has been read already. Give reading options to read_data.")
+        return source
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        try:
+            return to_dataset(path.name, _file_table(path, reading), reading)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read ({error.strerror or error}). Check the path.") from None
+        except (ValueError, KeyError, SyntaxError, zipfile.BadZipFile) as error:  # from the format's library
+            raise InputError(
+                f"{path}: the file is damaged or not what its name says ({error}). Save it again."
+            ) from None
+    if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
+        return to_dataset("DataFrame", _frame_table(source), reading)
+    if isinstance(source, tuple | list) and len(source) == 2:
+        return _from_arrays(source[0], source[1], reading)
+    raise InputError(f"data: expected a path, a DataFrame or a pair (x, y); got {type(source).__name__}.")
+
+
+def _file_table(path: Path, reading: Reading) -> Table:
+    size, suffix = path.stat().st_size, path.suffix.lower()
+    if not path.is_file():
+        raise InputError("expected a file with a table; this is a folder or a device.")
+    if not size:
+        raise InputError("the file is empty. Expected a table with a row for each example.")
+    limits.at_most("bytes", size, limits.FILE_BYTES, "Try a sample of the rows.")
+    if suffix == ".parquet":
+        import pyarrow.parquet
+
+        with pyarrow.parquet.ParquetFile(path) as file:
+            cells = file.metadata.num_rows * file.metadata.num_columns
+            limits.at_most("cells", cells, limits.CELLS, "Try a sample of the rows.")
+            limits.require_memory(40 * cells, "Try a sample of the rows.")
+            return _frame_table(file.read().to_pandas())
+    limits.require_memory(MEMORY_PER_FILE_BYTE * size, "Try a sample of the rows, or a .parquet file.")
+    in_workbook = suffix in (".xlsx", ".xlsm")
+    rows, kind = workbook_rows(path, reading) if in_workbook else text_rows(path, reading)
+    table = find_table(rows, reading.header, commas=not in_workbook and kind == "comma")
+    table.layout.insert(0, f"Sheet {kind}" if in_workbook else f"{kind.capitalize()}-separated")
+    return table
+
+
+def _frame_table(frame: Any) -> Table:
+    columns = [
+        series.to_numpy(float, na_value=np.nan)
+        if series.dtype.kind in "iuf"
+        else tuple("" if gap else str(value) for value, gap in zip(series, series.isna(), strict=True))
+        for _, series in frame.items()
+    ]
+    return Table([" ".join(str(name).split()) for name in frame.columns], columns, range(1, len(frame) + 1))
+
+
+def _from_arrays(x: Any, y: Any, reading: Reading) -> Dataset:
+    """Every column of `x` is a feature. `y` is one target column, or (rows, outputs) of numbers."""
+    import pandas as pd
+
+    try:
+        named = isinstance(x, pd.DataFrame)
+        frame = (
+            x
+            if named
+            else pd.DataFrame(np.atleast_2d(np.asarray(x, float))).rename(columns=lambda i: f"x{i + 1}")
+        )
+        y = np.atleast_1d(np.asarray(y))
+        y = y[None] if len(frame) == 1 and y.ndim == 1 else y
+        outputs = y.astype(float) if y.ndim == 2 and y.shape[1] > 1 else None
+        if len(y) != len(frame) or y.ndim > 2 or not y.size:
+            raise ValueError(f"got shapes {frame.shape} and {y.shape}")
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"data: expected x as (rows, features) and y with a row for each ({error})."
+        ) from None
+    if not named and reading.features is None:
+        reading = replace(reading, features=list(frame.columns))
+    # Several outputs pass through the reader as their row numbers, to be looked up afterwards.
+    column = (
+        y.ravel()
+        if outputs is None
+        else np.where(np.isfinite(outputs).all(axis=1), np.arange(len(y)), np.nan)
+    )
+    table = _frame_table(pd.concat([frame.reset_index(drop=True), pd.Series(column, name="y")], axis=1))
+    if outputs is None:
+        return to_dataset("arrays", table, reading)
+    dataset = to_dataset("arrays", table, replace(reading, task="regression"))
+    return replace(dataset, y=outputs[dataset.y.ravel().astype(int)])

@@ -1,0 +1,142 @@
+"""Choose the target and the features, drop incomplete rows, and encode categories."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from harness import limits
+from harness.data.columns import Column, read_columns
+from harness.data.options import Reading
+from harness.data.table import Table
+from harness.errors import InputError
+from harness.problem.dataset import Dataset
+from harness.problem.network import Array
+from harness.text import counted, listed
+
+STRAYS_SHOWN = 5
+
+
+def to_dataset(name: str, table: Table, reading: Reading) -> Dataset:
+    limits.at_most("rows", len(table.places), limits.ROWS, "Try a sample of the rows.")
+    limits.at_most("columns", len(table.columns), limits.COLUMNS, "Keep fewer columns.")
+    if len(table.columns) < 2:
+        raise InputError("expected at least two columns, a feature and a target.")
+    columns = read_columns(table, reading.decimal)
+    target = columns[-1] if reading.target is None else _find(columns, reading.target, "target")
+    others = [column for column in columns if column is not target]
+    left_out = {}
+    if reading.features is None:
+        features = [column for column in others if not column.unfit]
+        left_out = {column.name: column.unfit for column in others if column.unfit}
+    else:
+        features = list(
+            {id(c): c for c in (_find(columns, f, "features") for f in reading.features)}.values()
+        )
+        if any(column is target for column in features):
+            raise InputError(
+                f"features: {target.name!r} is the target. Leave it out, or choose another --target."
+            )
+    if not features:
+        reasons = listed(f"{column} is {why}" for column, why in left_out.items()) or "none was chosen"
+        raise InputError(f"no column can be a feature: {reasons}. Name some with --features.")
+    if target.unfit and (target.labels is not None or reading.target is None) and reading.task is None:
+        raise InputError(
+            f"the target, {target.name!r}, is {target.unfit}. Choose another with --target "
+            f"(the columns are {listed(column.name for column in columns)}), or insist with --task."
+        )
+
+    used = [*features, target]
+    keep = ~np.any([np.isnan(column.values) for column in used], axis=0)
+    dropped = int((~keep).sum())
+    if not keep.any():
+        worst = max(used, key=lambda column: np.isnan(column.values).sum())
+        raise InputError(
+            f"no row is complete; column {worst.name!r} lacks the most. Leave it out with --features."
+        )
+    notices = [*table.notices, *_dropped_notices(table, used, dropped)]
+    if keep[-1] and _ends_in_totals(used):
+        keep[-1] = False
+        notices.append(f"Skipped {table.place_word} {table.places[-1]}, which holds the columns' totals.")
+
+    blocks, categories = [], {}
+    for column in features:
+        if column.labels is None:
+            blocks.append(column.values[keep, None])
+        else:
+            codes, categories[column.name] = _categories(column, keep)
+            blocks.append(codes[:, None] == np.arange(len(categories[column.name])))
+    y, classes = _target_values(target, keep, reading.task)
+    names = tuple(column.name for column in features)
+    x = np.concatenate(blocks, axis=1, dtype=float)
+    return Dataset(
+        name,
+        x,
+        y,
+        names,
+        target.name,
+        classes,
+        categories,
+        dropped,
+        left_out,
+        tuple(notices),
+        ", ".join(table.layout),
+    )
+
+
+def _find(columns: list[Column], wanted: Any, option: str) -> Column:
+    """A column by its name, else by its number, else by its name in another case."""
+    text = " ".join(str(wanted).split())
+    named = [] if isinstance(wanted, Integral) else [column for column in columns if column.name == text]
+    if not named and text.isdecimal() and 1 <= int(text) <= len(columns):
+        return columns[int(text) - 1]
+    named = named or [column for column in columns if column.name.casefold() == text.casefold()]
+    if len(named) != 1:
+        names = listed((column.name for column in columns), 20)
+        raise InputError(
+            f"{option}: no column is {wanted!r}. Give a number from 1 to {len(columns)} or one of {names}."
+        )
+    return named[0]
+
+
+def _dropped_notices(table: Table, used: list[Column], dropped: int) -> list[str]:
+    strays = [
+        f"{table.place_word.capitalize()} {table.places[row]}, column {column.name!r}: expected a number, "
+        f"got {cell.strip()[:40]!r}. The row is dropped."
+        for column in used
+        for row, cell in column.strays
+    ]
+    if len(strays) > STRAYS_SHOWN:
+        strays[STRAYS_SHOWN:] = [f"{len(strays) - STRAYS_SHOWN:,} more cells are not numbers."]
+    gaps = listed(f"{c.name} ({count})" for c in used if (count := np.isnan(c.values).sum()))
+    return [*strays, f"Dropped {counted(dropped, 'row')} with missing cells in {gaps}."] if dropped else []
+
+
+def _ends_in_totals(used: list[Column]) -> bool:
+    numeric = [column.values for column in used if column.labels is None]
+    if not numeric or len(numeric[0]) < 6:
+        return False
+    return all(v[-1] != 0 and np.isclose(v[-1], np.nansum(v[:-1]), rtol=1e-6, atol=0) for v in numeric)
+
+
+def _categories(column: Column, keep: Array) -> tuple[Array, tuple[str, ...]]:
+    present, codes = np.unique(column.values[keep], return_inverse=True)
+    advice = "Leave it out, or read it as a number."
+    limits.at_most(f"distinct values in column {column.name!r}", len(present), limits.CLASSES, advice)
+    labels = column.labels
+    return codes, tuple(f"{value:.15g}" if labels is None else labels[int(value)] for value in present)
+
+
+def _target_values(target: Column, keep: Array, task: str | None) -> tuple[Array, tuple[str, ...]]:
+    values = target.values[keep]
+    if task == "regression" and target.labels is not None:
+        raise InputError(
+            f"task: regression needs numbers, and {target.name!r} holds {listed(target.labels, 4)}."
+        )
+    zero_or_one = set(np.unique(values)) == {0, 1}
+    if task == "regression" or (task is None and target.labels is None and not zero_or_one):
+        return values[:, None], ()
+    codes, classes = _categories(target, keep)
+    if len(classes) < 2:
+        raise InputError(f"the target, {target.name!r}, has one class, {classes[0]!r}. Try another --target.")
+    return codes, classes

@@ -1,0 +1,55 @@
+"""Writing into a user's folder without losing anything."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from harness.errors import InputError
+
+TEMPORARY = ".unfinished-"
+
+
+def as_path(name: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value) or "\0" in os.fspath(value):
+        raise InputError(f"{name}: expected a path; got {value!r}.")
+    return Path(value).expanduser()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` whole, or not at all."""
+    temporary = path.with_name(f"{TEMPORARY}{uuid4().hex}{path.suffix}")
+    try:
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, "utf-8", errors="replace")
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Turn a full disk or a missing permission into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot write ({error.strerror or error}). Free some space or choose another folder, "
+            "then run the same command; finished work is kept."
+        ) from None
+
+
+def require_unused(folder: Path) -> None:
+    """Refuse a folder with visible files in it."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: expected a folder; this is a file. Choose another --out.")
+    if strangers := sorted(path.name for path in folder.glob("*") if not path.name.startswith(".")):
+        raise InputError(f"{folder} holds other files, such as {strangers[0]}. Choose a new or empty --out.")

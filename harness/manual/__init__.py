@@ -1,0 +1,1 @@
+"""The hand-derived side. Start with `chain.py`."""

@@ -1,0 +1,1 @@
+"""What is computed: the network, its initial weights and its training rows. No gradient arithmetic."""

@@ -1,0 +1,175 @@
+"""A table of examples as it was read, and the scaled, split arrays that a network trains on."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from harness.errors import InputError
+from harness.problem.network import Array, Network
+from harness.text import counted, listed, printable
+
+# Where a numeric target is placed: inside the output's range, and clear of its flat ends.
+TARGET_RANGES = {"sigmoid": (0.1, 0.9), "tanh": (-0.8, 0.8), "relu": (0.1, 0.9), "leaky-relu": (0.1, 0.9)}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Unscaled examples. `y` is (rows, outputs), or with `classes` each row's index into them."""
+
+    name: str
+    x: Array
+    y: Array
+    features: tuple[str, ...]
+    target: str
+    classes: tuple[str, ...] = ()
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of each one-hot feature
+    dropped_rows: int = 0
+    left_out: dict[str, str] = field(default_factory=dict)  # column -> why
+    notices: tuple[str, ...] = ()
+    layout: str = ""  # delimiter, header and decimal mark of a file
+
+    @property
+    def numeric_inputs(self) -> Array:
+        """Which columns of `x` are measurements rather than one-hot indicators."""
+        widths = [len(self.categories.get(name, "x")) for name in self.features]
+        return np.repeat([name not in self.categories for name in self.features], widths)
+
+    def one_line(self) -> str:
+        kind = f"{len(self.classes)} classes" if self.classes else "numeric"
+        parts = [counted(len(self.x), "row"), counted(len(self.features), "feature")]
+        if self.categories:
+            parts[-1] += f" ({len(self.categories)} one-hot)"
+        parts.append(f"target {self.target} ({kind})")
+        line = f"{self.name}: {', '.join(parts)}"
+        if self.dropped_rows:
+            line += f"; dropped {counted(self.dropped_rows, 'incomplete row')}"
+        if self.left_out:
+            line += f"; left out {listed(f'{name} ({why})' for name, why in self.left_out.items())}"
+        return line
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = np.bincount(self.y, minlength=len(self.classes)).tolist() if self.classes else []
+        return {
+            "name": self.name,
+            "layout": self.layout,
+            "rows": len(self.x),
+            "dropped_rows": self.dropped_rows,
+            "features": list(self.features),
+            "inputs": self.x.shape[1],
+            "feature_means": self.x[:, self.numeric_inputs].mean(axis=0).tolist(),
+            "categories": {name: list(values) for name, values in self.categories.items()},
+            "left_out": self.left_out,
+            "target": self.target,
+            "task": "classification" if self.classes else "regression",
+            "classes": dict(zip(self.classes, counts, strict=True)),
+            "target_mean": None if self.classes else float(self.y.mean()),
+            "notices": list(self.notices),
+        }
+
+    def __repr__(self) -> str:
+        found = self.to_dict()
+        means, width = iter(found["feature_means"]), max(map(len, [*self.features, self.target]))
+        lines = [self.one_line(), *filter(None, [self.layout]), *self.notices, "", "Features"]
+        for name in self.features:
+            values = self.categories.get(name)
+            reading = f"one-hot: {listed(values)}" if values else f"mean {next(means):.6g}"
+            lines.append(f"  {name:<{width}}  {reading}")
+        classes = listed(f"{name} ({count})" for name, count in found["classes"].items())
+        lines += ["Target", f"  {self.target:<{width}}  {classes or format(found['target_mean'], '.6g')}"]
+        return printable("\n".join(lines))
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What a network sees. Samples are columns: `x` is (inputs, rows) and `y` is (outputs, rows)."""
+
+    x: Array
+    y: Array
+    holdout: tuple[Array, Array] | None = None
+    classifies: bool = False
+    target_unit: Array = 1.0  # one unit of `y` in the target's own units
+
+    @property
+    def rows(self) -> int:
+        return int(self.x.shape[1])
+
+    def sizes(self, hidden: tuple[int, ...]) -> tuple[int, ...]:
+        return (len(self.x), *hidden, len(self.y))
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for array in (self.x, self.y, *(self.holdout or ())):
+            digest.update(repr(array.shape).encode())
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def prepare(dataset: Dataset, network: Network, *, scale: bool, holdout: float = 0.0) -> Problem:
+    """Split the rows, fit the scaling on the training rows alone, and encode the target for the output."""
+    held = _held_out_rows(dataset, holdout)
+    scale = scale and (~held).sum() > 1
+    x, unit = dataset.x, 1.0
+    if scale:
+        centre, spread = _centre_and_spread(x[~held])
+        x = np.where(dataset.numeric_inputs, (x - centre) / spread, x)
+    if dataset.classes:
+        y = np.eye(len(dataset.classes))[dataset.y]
+        y = y[:, 1:] if len(dataset.classes) == 2 and network.output != "softmax" else y
+    else:
+        y, unit = _fit_target(dataset.y, ~held, network.output) if scale else (dataset.y, 1.0)
+        _require_reachable_target(y[~held], network)
+
+    def columns(rows: Array) -> tuple[Array, Array]:
+        with np.errstate(over="ignore"):
+            inputs, targets = (np.array(table[rows].T, network.dtype, order="C") for table in (x, y))
+        if not (np.isfinite(inputs).all() and np.isfinite(targets).all()):
+            raise InputError(f"{dataset.name}: some values are too large for {network.dtype}. Rescale them.")
+        return inputs, targets
+
+    return Problem(*columns(~held), columns(held) if holdout else None, bool(dataset.classes), unit)
+
+
+def _centre_and_spread(table: Array) -> tuple[Array, Array]:
+    size = np.maximum(abs(table).max(axis=0), np.finfo(float).tiny)  # keeps the squares in range
+    varies = table.max(axis=0) > table.min(axis=0)
+    return size * (table / size).mean(axis=0), np.where(varies, size * (table / size).std(axis=0), 1.0)
+
+
+def _fit_target(y: Array, training: Array, output: str) -> tuple[Array, Array]:
+    if output not in TARGET_RANGES:
+        centre, unit = _centre_and_spread(y[training])
+        return (y - centre) / unit, unit[:, None]
+    low, high = TARGET_RANGES[output]
+    span = np.ptp(y[training], axis=0)
+    unit = np.where(span > 0, span, 1.0) / (high - low)
+    return low + (y - y[training].min(axis=0)) / unit, unit[:, None]
+
+
+def _require_reachable_target(y: Array, network: Network) -> None:
+    if network.output == "softmax" and y.shape[1] == 1:
+        raise InputError(
+            "output: softmax needs classes, and the target is one number. Try --task classification, "
+            "--problem classification, or another output."
+        )
+    if "entropy" in network.loss and (y.min() < 0 or y.max() > 1):
+        raise InputError(
+            f"loss: {network.loss} needs targets from 0 to 1; got {y.min():g} to {y.max():g}. "
+            "Try scaling them, or --task classification."
+        )
+
+
+def _held_out_rows(dataset: Dataset, share: float) -> Array:
+    """The same rows for every run, taken class by class. Each class keeps a training row."""
+    held = np.zeros(len(dataset.x), bool)
+    if not share:
+        return held
+    generator = np.random.default_rng(0)
+    groups = dataset.y if dataset.classes else np.zeros(len(held), int)
+    for group in np.unique(groups):
+        rows = generator.permutation(np.flatnonzero(groups == group))
+        held[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
+    if not held.any():
+        raise InputError(f"holdout: {share:g} of {counted(len(held), 'row')} leaves none to hold out.")
+    return held

@@ -1,0 +1,1 @@
+"""Settings -> plan -> jobs -> stored runs -> tables."""

@@ -1,0 +1,70 @@
+"""The same jobs on a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import harness
+from harness.errors import InputError
+from harness.sweeps.execute import Workers, device_name
+from harness.sweeps.job import advance
+from harness.sweeps.settings import Settings
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+
+
+def _environment() -> tuple[str, str]:
+    import jax
+
+    return f"gradient-harness {harness.__version__} with JAX {jax.__version__}", device_name()
+
+
+@contextmanager
+def cluster_workers(settings: Settings, scheduler: Any) -> Iterator[Workers]:
+    """`scheduler` is an address, or a `distributed.Client` that stays open afterwards."""
+    try:
+        import dask
+        import distributed
+    except ImportError:
+        raise InputError(
+            'scheduler: Dask is not installed. Run pip install ".[dask]" in the clone.'
+        ) from None
+
+    with ExitStack() as stack:
+        client = scheduler
+        if not isinstance(scheduler, distributed.Client):
+            if not isinstance(scheduler, str) or not scheduler.strip():
+                raise InputError(
+                    f"scheduler: expected an address or a distributed.Client; got {scheduler!r}."
+                )
+            try:
+                client = stack.enter_context(
+                    distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+                )
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"scheduler: cannot connect to {scheduler} ({error}). Check that it runs."
+                ) from None
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+            environments = client.run(_environment)
+        except (TimeoutError, ImportError) as error:
+            raise InputError(
+                f"scheduler: expected a worker with gradient-harness installed ({error})."
+            ) from None
+        here = _environment()[0]
+        for address, (versions, _) in environments.items():
+            if versions != here:
+                raise InputError(
+                    f"scheduler: worker {address} has {versions}; this is {here}. Install the same."
+                )
+
+        # Held by the scheduler, unlike scattered data, so it outlives any worker.
+        shared = client.compute(dask.delayed(settings, traverse=False))
+        executor = client.get_executor(pure=False)
+        stack.callback(executor.shutdown, wait=False)
+        device = min(device for _, device in environments.values())
+        yield Workers(
+            sum(client.nthreads().values()), device, lambda job: executor.submit(advance, shared, job)
+        )

@@ -1,0 +1,49 @@
+"""The runs of a job that have the same width, and so the same place in the padded weights."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from harness.problem.network import Array, Layer
+from harness.sweeps.plan import Job
+from harness.sweeps.settings import Settings
+from harness.training import packing
+
+ELEMENTS_AT_ONCE = 60_000  # keeps NumPy's temporaries in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    members: slice  # of the job's runs
+    sizes: tuple[int, ...]
+    bias: bool
+    positions: Array
+    seeds: Array
+    lrs: Array
+
+    def unpadded(self, weights: Array) -> Array:
+        """The cohort's own (runs, ..., parameters) out of the job's."""
+        own = weights[self.members]
+        return own if len(self.positions) == own.shape[-1] else own.take(self.positions, axis=-1)
+
+    def layers(self, flat: Array) -> list[Layer]:
+        """(count, parameters) as layers of (out, in, count)."""
+        return packing.to_layers(flat.T, self.sizes, self.bias)
+
+    def blocks(self, count: int, rows: int) -> Iterator[slice]:
+        """Slices of `count` networks, each few enough to evaluate at once on `rows` rows."""
+        size = max(1, ELEMENTS_AT_ONCE // (rows * max(self.sizes[1:]) + len(self.positions) // 4))
+        return (slice(start, start + size) for start in range(0, count, size))
+
+
+def cohorts(settings: Settings, job: Job) -> list[Cohort]:
+    found, start, bias = [], 0, job.shape.network.bias
+    for size, members in groupby(job.runs, lambda run: (run.width, run.depth)):
+        _, _, lrs, seeds = map(np.array, zip(*members, strict=True))
+        sizes = settings.sizes(*size)
+        positions = packing.positions(sizes, job.shape.sizes, bias)
+        found.append(Cohort(slice(start, start + len(seeds)), sizes, bias, positions, seeds, lrs))
+        start += len(seeds)
+    return found

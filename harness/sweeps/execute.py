@@ -1,0 +1,82 @@
+"""Hand slices of jobs to threads or to a Dask cluster, and store what comes back. Only this process writes."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import jax
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from harness.sweeps.job import advance, is_finished, twins
+from harness.sweeps.outcome import outcome
+from harness.sweeps.plan import Job, run_seconds
+from harness.sweeps.settings import Settings
+from harness.sweeps.store import Store
+from harness.training.kernel import compiled
+
+
+class Workers(NamedTuple):
+    count: int
+    device: str
+    submit: Callable[[Job], Future[Job]]
+    prepare: Callable[[Sequence[Job]], Any] = len
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.device == "cpu"
+
+
+def device_name() -> str:
+    return str(jax.devices()[0].device_kind if jax.default_backend() != "cpu" else "cpu")
+
+
+@contextmanager
+def local_workers(settings: Settings, count: int) -> Iterator[Workers]:
+    """Threads suffice, because compiled kernels and the compiler release the interpreter's lock."""
+    device = device_name()
+    pool = ThreadPoolExecutor(count)
+
+    def compile_first(jobs: Sequence[Job]) -> None:  # or jobs of one shape would queue for one compilation
+        for shape in dict.fromkeys(job.shape for job in jobs[: 2 * count]):
+            for twin in reversed(twins(settings)):
+                pool.submit(compiled, shape, twin)
+
+    try:
+        with threadpool_limits(1):
+            yield Workers(count, device, lambda job: pool.submit(advance, settings, job), compile_first)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: Store, progress: bool) -> None:
+    def work_left(job: Job) -> float:
+        done = is_finished(settings, job) or job.step / (settings.steps + 1)
+        return (1 - done) * len(job.runs) * run_seconds(settings, job.shape)
+
+    workers.prepare(jobs)
+    bar = tqdm(
+        total=sum(map(work_left, jobs)),
+        desc=f"Training {sum(len(job.runs) for job in jobs):,} runs",
+        bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}",
+        disable=not (progress and sys.stderr.isatty()),
+        leave=False,
+    )
+    queue = deque(jobs)
+    running: dict[Future[Job], float] = {}
+    with bar:
+        while queue or running:
+            while queue and len(running) <= workers.count:  # one spare, so that no worker waits for the disk
+                job = queue.popleft()
+                running[workers.submit(job)] = work_left(job)
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                job = future.result()
+                if is_finished(settings, job):
+                    store.add(job, outcome(settings, job))
+                else:
+                    store.checkpoint(job)
+                    queue.appendleft(job)
+                bar.update(min(running.pop(future) - work_left(job), bar.total - bar.n))

@@ -1,0 +1,72 @@
+"""manifest.json: what a results folder holds, and in which format."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError
+from harness.folders import write_text
+
+NAME = "manifest.json"
+FORMAT = "gradient-harness sweep"
+FORMAT_VERSION = 1
+REPORT = "report.html"
+FIGURES = ("loss", "discrepancy", "convergence", "gradient_norm", "drift", "holdout")
+SECTIONS = ("settings", "grid", "data", "versions")
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """The folder's manifest, or None if no sweep wrote one."""
+    try:
+        text = (folder / NAME).read_text("utf-8", errors="replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise InputError(f"{folder / NAME}: cannot be read ({error.strerror}).") from None
+    if FORMAT not in text:
+        return None
+    try:
+        manifest: dict[str, Any] = json.loads(text)
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} is in format {manifest['format_version']}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade gradient-harness."
+            )
+        for section in SECTIONS:
+            manifest[section].keys()
+    except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{folder / NAME} is damaged ({error}). Restore it, or sweep into another folder."
+        ) from None
+    return manifest
+
+
+def write_manifest(folder: Path, content: dict[str, Any]) -> None:
+    manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **content}
+    write_text(folder / NAME, json.dumps(manifest, indent=1) + "\n")
+
+
+def require_same_sweep(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+    wanted = json.loads(json.dumps(wanted))
+    differences = [
+        f"{name} is {stored['settings'].get(name)} there and {value} here"
+        for name, value in wanted["settings"].items()
+        if stored["settings"].get(name) != value
+    ]
+    explained = any(text.startswith(("dtype", "scale", "holdout", "output")) for text in differences)
+    if stored.get("data_digest") != wanted["data_digest"] and not explained:
+        differences.append(
+            f"the data differs ({stored['data'].get('name')} there, {wanted['data']['name']} here)"
+        )
+    if differences:
+        raise InputError(f"{folder} holds another sweep: {'; '.join(differences)}. Choose another --out.")
+
+
+def figure_paths(folder: Path, name: str) -> list[Path]:
+    return [folder / "figures" / f"{name}.{kind}" for kind in ("png", "pdf")]
+
+
+def discard_report(folder: Path) -> None:
+    """Remove the page and figures of an earlier grid, which the tables are about to contradict."""
+    for path in (folder / REPORT, *(path for name in FIGURES for path in figure_paths(folder, name))):
+        path.unlink(missing_ok=True)

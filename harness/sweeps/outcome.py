@@ -1,0 +1,80 @@
+"""A finished job as one Arrow table, with a row per run and its histories as lists."""
+
+import numpy as np
+import pyarrow as pa
+
+from harness.problem.network import Array
+from harness.sweeps.cohort import cohorts
+from harness.sweeps.plan import Job
+from harness.sweeps.settings import KEYS, Settings
+
+STATUSES = ("converged", "descending", "stalled", "diverged")
+DIVERGED_FACTOR = 100  # times the initial loss, or times 1 if that is less
+DESCENDING_SHARE = 1e-3  # lost over the second half of training
+HELD_OUT = ("holdout_loss", "holdout_accuracy", "holdout_rmse")
+
+
+def status(loss: Array, other_loss: Array, steps: Array, target: Array) -> Array:
+    """From each run's recorded losses. Either twin can make a run diverged; the manual one decides the rest."""
+    last = loss[:, -1]
+    ceiling = DIVERGED_FACTOR * np.maximum(loss[:, 0], 1)
+    halfway = loss[:, np.searchsorted(steps, steps[-1] / 2, side="right") - 1]
+    bounded = np.isfinite(last) & (last <= ceiling) & (other_loss <= ceiling)
+    conditions = [~bounded, last <= target, last < (1 - DESCENDING_SHARE) * halfway]
+    return np.select(conditions, ["diverged", "converged", "descending"], "stalled")
+
+
+def _relative(gap: Array, size: Array) -> Array:
+    return np.where(gap == 0, 0, gap / size)
+
+
+def _lists(rows: list[Array]) -> pa.Array:
+    """One list per row of each (runs, ...) array."""
+    lengths = np.concatenate([np.full(len(block), block[0].size) for block in rows])
+    values = np.concatenate([block.ravel() for block in rows])
+    return pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths)]), values)
+
+
+@np.errstate(all="ignore")
+def outcome(settings: Settings, job: Job) -> pa.Table:
+    """Columns named table.column hold the lists that `tables.py` unfolds."""
+    state, steps, groups = job.state, settings.recorded_steps, cohorts(settings, job)
+    loss, gap, size = state["loss_manual"], state["layer_discrepancy"], state["layer_size"]
+    reached = np.minimum(
+        state["reached"], np.where(loss <= state["target"][:, None], steps, np.inf).min(axis=1)
+    )
+    never = np.isinf(reached) | ~np.isfinite(state["target"])
+    # Over a whole run, only records with a finite gradient count: a diverged run keeps its earlier ones.
+    finite = np.isfinite(gap) & np.isfinite(size)
+    largest_gap, largest_size = (np.fmax.reduce(np.where(finite, a, np.nan), axis=1) for a in (gap, size))
+    held_out = [name for name in HELD_OUT if name in state]
+
+    per_run = {
+        **dict(zip(KEYS, map(np.array, zip(*job.runs, strict=True)), strict=True)),
+        "status": status(loss, state["loss_autodiff"][:, -1], steps, state["target"]),
+        "verdict": state["verdict"],
+        "loss_manual": loss[:, -1],
+        "loss_autodiff": state["loss_autodiff"][:, -1],
+        "discrepancy": largest_gap.max(axis=1),
+        "drift": state["drift"][:, -1],
+        "steps_to_converge": pa.array(np.where(never, 0, reached).astype(np.int64), mask=never),
+        "loss_initial": loss[:, 0],
+        "relative_discrepancy": _relative(largest_gap, largest_size).max(axis=1),
+        "resolution": state["resolution"],
+        "reason": pa.array(state["reason"], mask=state["reason"] == ""),
+        **{name: state[name][:, -1] for name in held_out},
+    }
+    per_record = {
+        **{f"history.{name}": state[name] for name in ("loss_manual", "loss_autodiff", "drift", *held_out)},
+        "history.discrepancy": gap.max(axis=2),
+        "history.relative_discrepancy": _relative(gap, size).max(axis=2),
+        "history.gradient_norm": np.hypot.reduce(state["layer_norm"], axis=2),
+        "layers.gradient_norm": state["layer_norm"],
+        "layers.discrepancy": gap,
+        "layers.relative_discrepancy": _relative(gap, size),
+    }
+    lists = {name: _lists([values]) for name, values in per_record.items()}
+    lists["weights.sizes"] = _lists([np.tile(cohort.sizes, (len(cohort.seeds), 1)) for cohort in groups])
+    for side in ("manual", "autodiff"):
+        lists[f"weights.{side}"] = _lists([cohort.unpadded(state[side]) for cohort in groups])
+    return pa.table(per_run | lists)

@@ -1,0 +1,105 @@
+"""Split a grid into jobs, weighing the time to compile a shape against the time lost to padding."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from harness.problem.network import Array
+from harness.sweeps.settings import Grid, Run, Settings
+from harness.training.shape import ACCELERATOR_LANES, LANES, Shape
+
+JOBS_PER_WORKER = 8
+LEAST_JOB_SECONDS = 0.5
+MOST_JOB_RUNS = 2048
+MOST_JOB_NUMBERS = 1_000_000  # weights and records of one twin
+MOST_LANE_PRODUCTS = 50_000  # rows x parameters
+
+
+@dataclass(eq=False)
+class Job:
+    """Runs of one depth that train together. `state` is empty until they have started."""
+
+    shape: Shape
+    runs: list[Run]
+    state: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def step(self) -> int:
+        return int(self.state.get("step", 0))
+
+
+def run_seconds(settings: Settings, shape: Shape) -> float:
+    """The estimated time of one run. A record costs about four steps on all the rows."""
+    on_all_rows = replace(shape, batch=None, lanes=0)
+    return settings.steps * shape.step_seconds + settings.records * 4 * on_all_rows.step_seconds
+
+
+def _cheapest_shape(
+    settings: Settings, width: int, depth: int, runs: int, on_cpu: bool
+) -> tuple[float, Shape]:
+    setup = settings.setup
+    single = Shape(
+        setup.network, settings.sizes(width, depth), setup.problem.rows, settings.batch_size, lanes=0
+    )
+    options = [single]
+    if (
+        not on_cpu
+        and single.parameters * min(runs, ACCELERATOR_LANES) <= 100 * MOST_JOB_NUMBERS // single.step_rows
+    ):
+        options = [replace(single, lanes=min(runs, ACCELERATOR_LANES))]
+    elif single.parameters * single.step_rows <= MOST_LANE_PRODUCTS:
+        options.append(replace(single, lanes=LANES))
+
+    def seconds(shape: Shape) -> float:
+        filled = math.ceil(runs / shape.tile_runs) * shape.tile_runs
+        return shape.compile_seconds + filled * settings.steps * shape.step_seconds
+
+    best = min(options, key=seconds)
+    return seconds(best), best
+
+
+def _shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> dict[int, Shape]:
+    """The shape for each width: the cheapest split of the sorted widths into groups, each padded to its last."""
+    per_width = len(grid.lrs) * len(grid.seeds)
+    best: list[tuple[float, int, Shape | None]] = [(0.0, 0, None)]  # for the first n widths
+    for end, width in enumerate(grid.widths, 1):
+        splits = []
+        for start in range(max(0, end - 64), end):
+            seconds, shape = _cheapest_shape(settings, width, depth, (end - start) * per_width, on_cpu)
+            splits.append((best[start][0] + seconds, start, shape))
+        best.append(min(splits, key=lambda split: split[0]))
+    shapes: dict[int, Shape] = {}
+    end = len(grid.widths)
+    while (last := best[end][2]) is not None:
+        shapes |= dict.fromkeys(grid.widths[best[end][1] : end], last)
+        end = best[end][1]
+    return shapes
+
+
+def plan(settings: Settings, grid: Grid, missing: Sequence[Run], workers: int, on_cpu: bool) -> list[Job]:
+    """Jobs for the missing runs, longest first.
+
+    Shapes follow from the whole grid, so a resumed or distributed sweep rounds as an unbroken one does.
+    """
+    shapes = {depth: _shapes(settings, grid, depth, on_cpu) for depth in grid.depths}
+    by_size = defaultdict(list)
+    for run in missing:
+        by_size[run.width, run.depth].append(run)
+    groups: dict[Shape, list[Run]] = defaultdict(list)
+    for (width, depth), runs in by_size.items():
+        groups[shapes[depth][width]] += runs
+    total = sum(len(runs) * run_seconds(settings, shape) for shape, runs in groups.items())
+    job_seconds = max(total / (JOBS_PER_WORKER * workers), LEAST_JOB_SECONDS)
+
+    jobs = []
+    for shape, runs in groups.items():
+        numbers = shape.parameters + settings.records * 2 * len(shape.sizes)
+        most = min(job_seconds / run_seconds(settings, shape), MOST_JOB_RUNS, MOST_JOB_NUMBERS / numbers)
+        all_tiles = math.ceil(len(runs) / shape.tile_runs)
+        count = math.ceil(all_tiles / max(1, int(most / shape.tile_runs)))
+        sized = replace(shape, tiles=math.ceil(all_tiles / count))
+        jobs += [
+            Job(sized, runs[start : start + sized.capacity]) for start in range(0, len(runs), sized.capacity)
+        ]
+    return sorted(jobs, key=lambda job: -len(job.runs) * run_seconds(settings, job.shape))

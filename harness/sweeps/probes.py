@@ -1,0 +1,87 @@
+"""Each run's verdict, taken at probe weights where its gradient can be resolved.
+
+A converged or saturated run's own gradient is mostly rounding. So the run's procedure, shape and
+learning rate are judged in float64 at fresh Glorot weights from its seed, on a few rows of its data.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from harness.comparison.tolerance import Rounding, rounding
+from harness.comparison.verdict import judge
+from harness.manual import chain
+from harness.manual.procedures import links_at_rate
+from harness.options import Setup
+from harness.problem.network import Array, Layer, Network
+from harness.problem.weights import draw_layers
+from harness.sweeps.cohort import Cohort
+from harness.sweeps.plan import Job
+from harness.training import packing
+from harness.training.kernel import Twin
+from harness.training.trainer import Trainer
+
+PROBE_ROWS = 8
+ATTEMPTS = 2
+
+
+def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
+    shape, runs = job.shape, len(job.runs)
+    if shape.network.dtype != "float64":
+        shape = replace(shape, network=replace(shape.network, dtype="float64"), rows=1, batch=None)
+    # The training kernel takes a fixed number of rows, so the few are repeated to fill it.
+    network, few = shape.network, max(n for n in range(1, PROBE_ROWS + 1) if shape.step_rows % n == 0)
+    chosen = np.linspace(0, setup.problem.rows - 1, few).astype(int)
+    x, y = (table[:, chosen].astype(float) for table in (setup.problem.x, setup.problem.y))
+    filled = np.arange(shape.rows) % few
+    trainer = Trainer(shape, Twin("autodiff", setup.sigmoid), x[:, filled], y[:, filled])
+    order = np.tile(filled[: shape.batch], (runs, 1, 1)) if shape.batch else None
+    x, y, repeats = x[..., None], y[..., None], math.ceil(shape.step_rows / few)
+
+    found = {
+        "verdict": np.full(runs, "inconclusive"),
+        "reason": np.full(runs, "", "U16"),
+        "resolution": np.zeros(runs),
+    }
+    for attempt in range(ATTEMPTS):
+        undecided = found["verdict"] == "inconclusive"
+        if not undecided.any():
+            break
+        weights = np.zeros((runs, shape.parameters))
+        for cohort in groups:
+            seeds, run_seed = np.unique(cohort.seeds, return_inverse=True)
+            weights[cohort.members, cohort.positions] = _probes(network, cohort, seeds, x, attempt)[run_seed]
+        reference = trainer.gradient(weights, order)
+        for cohort in groups:
+            own = cohort.unpadded(weights)
+            links = links_at_rate(setup.manual, cohort.lrs, len(cohort.sizes) - 1)
+            manual = chain.loss_and_gradient(network, cohort.layers(own), x, y, links)[1]
+            _, first, run_seed = np.unique(cohort.seeds, return_index=True, return_inverse=True)
+            tolerance = _for_runs(rounding(network, cohort.layers(own[first]), x, y, repeats), run_seed)
+            judged = judge(manual, cohort.layers(cohort.unpadded(reference)), tolerance, "float64")
+            for name, values in zip(
+                found, (judged.verdict, judged.reason, judged.resolution.max(axis=0)), strict=True
+            ):
+                np.copyto(found[name][cohort.members], values, where=undecided[cohort.members])
+    return found
+
+
+def _probes(network: Network, cohort: Cohort, seeds: Array, x: Array, attempt: int) -> Array:
+    flat = np.array(
+        [packing.to_flat(draw_layers(network, cohort.sizes, "glorot", seed)) for seed in seeds.tolist()]
+    )
+    layers = cohort.layers(flat)
+    if attempt:  # positive weights that average their inputs keep every ReLU alive
+        for layer in layers:
+            layer.weight[:] = abs(layer.weight) / abs(layer.weight).sum(axis=1, keepdims=True)
+            if layer.bias is not None:
+                layer.bias[:] = 0.5
+        layers[0].weight[:] *= np.where(x[:, 0] < 0, -1, 1)
+    layers[0].weight[:] /= np.maximum(abs(x).max(axis=1), 1)  # unscaled inputs would saturate
+    return packing.to_flat(layers).T
+
+
+def _for_runs(per_seed: Rounding, run_seed: Array) -> Rounding:
+    tolerance: list[Layer] = [layer.map(lambda tensor: tensor[..., run_seed]) for layer in per_seed.tolerance]
+    return Rounding(tolerance, *(flags[run_seed] for flags in per_seed[1:]))

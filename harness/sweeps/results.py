@@ -1,0 +1,92 @@
+"""A results folder, opened."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from harness.errors import InputError, one_of
+from harness.folders import as_path
+from harness.problem.weights import to_weights
+from harness.sweeps.manifest import read_manifest
+from harness.sweeps.settings import KEYS
+from harness.sweeps.summary import summary
+from harness.training import packing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Results:
+    """A sweep's tables, each read on first use. docs/results.md describes the columns."""
+
+    folder: Path
+    manifest: dict[str, Any]
+
+    @cached_property
+    def runs(self) -> "pd.DataFrame":
+        return self.read("runs")
+
+    @cached_property
+    def history(self) -> "pd.DataFrame":
+        return self.read("history")
+
+    @cached_property
+    def layers(self) -> "pd.DataFrame":
+        return self.read("layers")
+
+    def read(self, table: str, columns: list[str] | None = None, **equal: Any) -> "pd.DataFrame":
+        """Some columns of the rows that match, without loading the rest: `read("layers", step=0)`."""
+        frame = self.arrow(table, columns, **equal).to_pandas()
+        return frame.astype({"steps_to_converge": "Int64"}) if "steps_to_converge" in frame else frame
+
+    def arrow(self, table: str, columns: list[str] | None = None, **equal: Any) -> pa.Table:
+        path = self.folder / f"{one_of('table', table, ('runs', 'history', 'layers', 'weights'))}.parquet"
+        try:
+            if equal:
+                return pyarrow.parquet.read_table(
+                    path, columns=columns, filters=[(k, "=", v) for k, v in equal.items()]
+                )
+            with pyarrow.parquet.ParquetFile(path) as file:
+                return file.read(columns)
+        except (OSError, pa.ArrowException) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(
+                f"{path}: cannot be read ({cause}). Running the sweep again rewrites it."
+            ) from None
+
+    def weights(
+        self, width: int, depth: int, learning_rate: float, seed: int, *, twin: str = "manual"
+    ) -> list[Any]:
+        """One run's final weights, in the form that `predict` and `init` take."""
+        run = dict(zip(KEYS, (width, depth, learning_rate, seed), strict=True))
+        found = self.arrow("weights", ["sizes", one_of("twin", twin, ("manual", "autodiff"))], **run)
+        if not len(found):
+            raise InputError(f"no run has {run}. The runs table lists them.")
+        flat = found[twin][0].values.to_numpy()
+        return to_weights(
+            packing.to_layers(flat, found["sizes"][0].as_py(), self.manifest["settings"]["bias"])
+        )
+
+    def findings(self) -> list[str]:
+        """What the runs show, a sentence or two per question."""
+        return summary(self.arrow("runs"), self.manifest)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.findings())
+
+
+def load(folder: str | os.PathLike[str]) -> Results:
+    """Open the folder that a sweep wrote. Nothing in it is run."""
+    path = as_path("folder", folder)
+    manifest = read_manifest(path)
+    if manifest is None:
+        raise InputError(f"{path}: expected the --out folder of a sweep, with its manifest.json.")
+    if not manifest.get("complete"):
+        raise InputError(f"{path}: this sweep has not finished. Run the same command again to resume it.")
+    return Results(path, manifest)

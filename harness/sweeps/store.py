@@ -1,0 +1,125 @@
+"""Finished runs and checkpoints on disk. Every file is written whole or not at all."""
+
+import hashlib
+import logging
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import pyarrow as pa
+
+from harness.errors import InputError
+from harness.folders import TEMPORARY, replacing, require_unused
+from harness.sweeps.manifest import read_manifest, require_same_sweep, write_manifest
+from harness.sweeps.plan import Job
+from harness.sweeps.settings import KEYS, Run
+from harness.training.shape import Shape
+
+logger = logging.getLogger("harness")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The operating system drops this lock when its process dies."""
+    lock = filelock.FileLock(folder / ".lock", blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(
+            f"{folder} is in use by another sweep. Wait for it, or choose another --out."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def open_store(folder: Path, manifest: dict[str, Any]) -> Iterator["Store"]:
+    """Claim a new or empty folder, or one that holds runs with the same settings and data."""
+    if read_manifest(folder) is None:
+        require_unused(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        if (stored := read_manifest(folder)) is None:
+            write_manifest(folder, {**manifest, "complete": False})
+        else:
+            require_same_sweep(folder, stored, manifest)
+        for leftover in folder.rglob(f"{TEMPORARY}*"):
+            leftover.unlink()
+        yield Store(folder / "store")
+
+
+def _read(path: Path) -> pa.Table:
+    with pa.OSFile(str(path)) as file:
+        return pa.ipc.open_file(file).read_all()
+
+
+def _runs_in(table: pa.Table) -> list[Run]:
+    return list(map(Run._make, zip(*(table[key].to_pylist() for key in KEYS), strict=True)))
+
+
+class Store:
+    """One Arrow file per finished job, and one NumPy archive per job under way."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        self.folder = folder
+        self.places: dict[Run, tuple[Path, int]] = {}
+        for path in sorted(folder.glob("*.arrow")):
+            try:
+                self._index(path, _runs_in(_read(path)))
+            except (pa.ArrowException, KeyError, OSError):
+                logger.warning("%s is damaged; its runs are trained again.", path)
+
+    def _index(self, path: Path, runs: Sequence[Run]) -> None:
+        self.places.update((run, (path, row)) for row, run in enumerate(runs))
+
+    def _path(self, job: Job, suffix: str) -> Path:
+        return self.folder / (hashlib.sha256(np.array(job.runs).tobytes()).hexdigest()[:20] + suffix)
+
+    def add(self, job: Job, table: pa.Table) -> None:
+        path = self._path(job, ".arrow")
+        with (
+            replacing(path) as temporary,
+            pa.OSFile(str(temporary), "wb") as file,
+            pa.ipc.new_file(file, table.schema) as writer,
+        ):
+            writer.write_table(table)
+        self._index(path, job.runs)
+        self._path(job, ".npz").unlink(missing_ok=True)
+
+    def take(self, runs: Sequence[Run]) -> pa.Table:
+        places = [self.places[run] for run in runs]
+        tables = {path: _read(path) for path in dict.fromkeys(path for path, _ in places)}
+        starts = dict(zip(tables, np.cumsum([0, *map(len, tables.values())]).tolist(), strict=False))
+        return pa.concat_tables(tables.values()).take([starts[path] + row for path, row in places])
+
+    def checkpoint(self, job: Job) -> None:
+        layout = [job.shape.lanes, job.shape.tiles, *job.shape.sizes]
+        with replacing(self._path(job, ".npz")) as temporary:
+            np.savez(temporary, runs=np.array(job.runs), layout=layout, **job.state)
+
+    def unfinished(self, missing: Sequence[Run], like: Shape) -> list[Job]:
+        """The checkpointed jobs that consist of missing runs."""
+        jobs, free = [], set(missing)
+        for path in sorted(self.folder.glob("*.npz")):
+            try:
+                with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+                    state = dict(archive)
+                lanes, tiles, *sizes = state.pop("layout").tolist()
+                runs = [Run(int(w), int(d), lr, int(seed)) for w, d, lr, seed in state.pop("runs").tolist()]
+            except (zipfile.BadZipFile, ValueError, KeyError, EOFError):
+                logger.warning("%s is damaged; its runs start again.", path)
+                continue
+            if free.issuperset(runs):
+                free.difference_update(runs)
+                jobs.append(Job(replace(like, sizes=tuple(sizes), lanes=lanes, tiles=tiles), runs, state))
+            elif all(run in self.places for run in runs):
+                path.unlink()
+        return jobs

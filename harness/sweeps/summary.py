@@ -1,0 +1,99 @@
+"""The findings of a sweep in words, computed from its runs table."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from harness.problem.network import Array
+from harness.sweeps.outcome import STATUSES
+from harness.text import counted, listed, printable
+
+PARTED = 1e-6  # of drift; for float32, 1e-2
+
+
+def _largest(values: Array) -> float:
+    return float(np.fmax.reduce(values))
+
+
+def _tally(values: Array, order: tuple[str, ...]) -> str:
+    counts = Counter(values.tolist())
+    return ", ".join(f"{counts[name]:,} {name}" for name in order if counts[name])
+
+
+def summary(table: pa.Table, manifest: dict[str, Any]) -> list[str]:
+    runs = {name: table[name].to_numpy() for name in table.column_names}
+    settings = manifest["settings"]
+    opening = (
+        f"{counted(len(table), 'run')} of {counted(settings['steps'], 'step')} on {manifest['data']['name']}"
+    )
+    lines = [
+        f"{opening}: manual {settings['manual']} against jax.grad in {settings['dtype']}.",
+        _agreement(runs),
+        _convergence(runs),
+        _drift(runs, settings["dtype"]),
+    ]
+    for column, best, name in (
+        ("holdout_accuracy", np.nanmax, "accuracy"),
+        ("holdout_rmse", np.nanmin, "RMSE"),
+    ):
+        if column in runs and np.isfinite(runs[column]).any():
+            lines.append(
+                f"Held-out {name}: median {np.nanmedian(runs[column]):.3g}, best {best(runs[column]):.3g}."
+            )
+    return [printable(line) for line in lines]
+
+
+def _agreement(runs: dict[str, Array]) -> str:
+    verdict = runs["verdict"]
+    answer = (
+        "disagree"
+        if (verdict == "wrong").any()
+        else "agree"
+        if (verdict == "correct").any()
+        else "are unresolved"
+    )
+    text = f"Gradients {answer}: {_tally(verdict, ('wrong', 'correct', 'inconclusive'))}"
+    if (unresolved := verdict == "inconclusive").any():
+        text += f" ({listed(sorted(set(runs['reason'][unresolved])))})"
+    if (correct := verdict == "correct").any():
+        text += f", to a resolution of {_largest(runs['resolution'][correct]):.0e} or finer"
+    if (bounded := runs["status"] != "diverged").any():
+        text += f". Largest discrepancy {_largest(runs['discrepancy'][bounded]):.1e}"
+        text += "" if bounded.all() else " where training did not diverge"
+    return text + "."
+
+
+def _convergence(runs: dict[str, Array]) -> str:
+    text = f"Training: {_tally(runs['status'], STATUSES)}."
+    converged = runs["status"] == "converged"
+    if not converged.any():
+        return text + " No run ends at the target loss; try more --steps, other --lrs or a --target-loss."
+    rates, run_rate = np.unique(runs["learning_rate"], return_inverse=True)
+    shares = np.bincount(run_rate, converged) / np.bincount(run_rate)
+    medians = {
+        i: np.median(runs["steps_to_converge"][converged & (run_rate == i)])
+        for i in np.flatnonzero(shares == shares.max())
+    }
+    best = min(medians, key=medians.__getitem__)
+    where = "At learning rate" if len(rates) == 1 else "The best learning rate is"
+    return (
+        text
+        + f" {where} {rates[best]:g}: {shares[best]:.0%} converge, in a median of {counted(round(medians[best]), 'step')}."
+    )
+
+
+def _drift(runs: dict[str, Array], dtype: str) -> str:
+    drift = runs["drift"][runs["status"] != "diverged"]
+    threshold = PARTED if dtype == "float64" else 1e-2
+    if not len(drift):
+        return "Drift: no run stayed finite."
+    if not (parted := int((drift > threshold).sum())):
+        return f"Drift: the twins' final weights are at most {_largest(drift):.1e} apart."
+    text = f"Drift: the twins end more than {threshold:g} apart in {counted(parted, 'run')} (at most {_largest(drift):.1e})."
+    return (
+        text
+        if (runs["verdict"] == "wrong").any()
+        else text + " Unstable training amplifies rounding; that is no fault."
+    )

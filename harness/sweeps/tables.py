@@ -1,0 +1,74 @@
+"""Unfold stored runs into the tidy tables, a window of runs at a time so that memory stays flat."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+from harness.folders import replacing
+from harness.problem.network import Array
+from harness.sweeps.settings import KEYS, Run, Settings
+from harness.sweeps.store import Store
+
+WINDOW_NUMBERS = 500_000
+INDEX_COLUMNS = [*KEYS, "step", "layer", "status", "verdict"]
+
+
+def _unfold(stored: pa.Table, steps: Array) -> dict[str, pa.Table]:
+    def lists(table: str) -> dict[str, Any]:
+        prefix = f"{table}."
+        return {
+            n.removeprefix(prefix): stored[n].combine_chunks()
+            for n in stored.column_names
+            if n.startswith(prefix)
+        }
+
+    def tidy(table: str, repeats: Any, **index: Array) -> pa.Table:
+        keys = {key: np.repeat(stored[key].to_numpy(), repeats) for key in KEYS}
+        return pa.table(keys | index | {name: values.flatten() for name, values in lists(table).items()})
+
+    layers = stored["depth"].to_numpy() + 1
+    per_record = np.repeat(layers, len(steps))
+    record_steps = np.tile(steps, len(stored))
+    layer_numbers = (
+        np.arange(per_record.sum()) - np.repeat(np.cumsum(per_record) - per_record, per_record) + 1
+    )
+    runs = stored.select([name for name in stored.column_names if "." not in name])
+    return {
+        "runs.parquet": runs,
+        "runs.csv": runs,
+        "history.parquet": tidy("history", len(steps), step=record_steps),
+        "layers.parquet": tidy(
+            "layers", layers * len(steps), step=np.repeat(record_steps, per_record), layer=layer_numbers
+        ),
+        "weights.parquet": pa.table({key: stored[key] for key in KEYS} | lists("weights")),
+    }
+
+
+def write_tables(folder: Path, store: Store, settings: Settings, runs: Sequence[Run]) -> None:
+    largest = settings.sizes(max(run.width for run in runs), max(run.depth for run in runs))
+    window = max(
+        1,
+        WINDOW_NUMBERS // (settings.records * len(largest) + settings.setup.network.parameters(largest) // 4),
+    )
+    writers: dict[str, Any] = {}
+    with ExitStack() as files, ExitStack() as open_writers:  # all are closed before any takes its place
+        for start in range(0, len(runs), window):
+            for name, table in _unfold(
+                store.take(runs[start : start + window]), settings.recorded_steps
+            ).items():
+                if name not in writers:
+                    path = str(files.enter_context(replacing(folder / name)))
+                    writers[name] = open_writers.enter_context(_writer(path, table.schema))
+                writers[name].write_table(table)
+
+
+def _writer(path: str, schema: pa.Schema) -> Any:
+    if path.endswith(".csv"):
+        return pyarrow.csv.CSVWriter(path, schema)
+    return pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=INDEX_COLUMNS, write_statistics=KEYS)

@@ -1,0 +1,1 @@
+"""Compiled gradient descent for many pairs of twins at once."""
