@@ -17,8 +17,10 @@ _HOMES = {
     "check_folder": "checking.folder",
     "check_object": "checking.live",
     "compare": "comparison.compare",
+    "figure": "reporting.style",
     "initial_weights": "evaluate",
     "load": "sweeps.results",
+    "log_scale": "reporting.style",
     "loss_and_gradient": "evaluate",
     "predict": "evaluate",
     "read_data": "options",
@@ -40,6 +42,8 @@ if TYPE_CHECKING:
     from harness.options import read_data as read_data
     from harness.problem.dataset import Dataset as Dataset
     from harness.reporting.page import report as report
+    from harness.reporting.style import figure as figure
+    from harness.reporting.style import log_scale as log_scale
     from harness.sweeps.results import Results as Results
     from harness.sweeps.results import load as load
     from harness.sweeps.sweep import sweep as sweep

@@ -22,10 +22,12 @@ def full_precision() -> Iterator[None]:
 
 
 def _sigmoid(z: Array) -> Array:
-    # Choosing the exponent's sign first keeps the derivative accurate in both tails.
-    xp = z.__array_namespace__()
-    small = xp.exp(xp.where(z >= 0, -z, z))
-    return xp.where(z >= 0, 1, small) * (1 + small) ** -1
+    # JAX differentiates its sigmoid as s (1 - s), which cancels only where s is near 1. So evaluate it
+    # in the lower tail, and reflect.
+    if isinstance(z, np.ndarray):
+        return 1 / (1 + np.exp(-z))
+    tail = jax.lax.logistic(jax.numpy.where(z >= 0, -z, z))
+    return jax.numpy.where(z >= 0, 1 - tail, tail)
 
 
 def _activate(name: str, z: Array, sigmoid: str) -> Array:

@@ -14,6 +14,7 @@ def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("path", metavar="FILE_OR_FOLDER", help="a Python file or notebook that trains a network")
     add("--step", metavar="CODE", help='one training step, for a file without a loop: "net.train(x, y)"')
+    add("--stdin", metavar="TEXT", help=r"answers to input(), separated by \n")
     add("--loss", metavar="NAME", help="the loss that the code is meant to descend, if it reports none")
     add("--timeout", type=float, metavar="SECONDS", help="for each file (default: 30)")
     add("--memory", type=float, metavar="GB", help="for each file (default: 2)")

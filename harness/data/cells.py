@@ -50,13 +50,15 @@ def text_rows(path: Path, reading: Reading) -> tuple[list[Row], str]:
 
 
 def _sniff(text: str) -> str:
-    from clevercsv import Sniffer
-
     lines = [line.strip(" ") for line in text[-10 * SAMPLE_CHARACTERS :].split("\n") if line.strip()]
     lines = lines[-SAMPLE_LINES:]
     keep = max(3, SAMPLE_CHARACTERS // max(map(len, lines), default=1))
     # Padding is not a delimiter, and would outvote the real one.
     sample = re.sub(r" *([,;\t|]) *", r"\1", re.sub(r"([ \t])\1+", r"\1", "\n".join(lines[-keep:])))
+    if len(present := [mark for mark in DELIMITERS.values() if mark in sample]) == 1:
+        return present[0]
+    from clevercsv import Sniffer
+
     dialect = Sniffer().sniff(sample, delimiters="".join(DELIMITERS.values()))
     if dialect is None or not dialect.delimiter:
         raise InputError(

@@ -18,8 +18,8 @@ def sigmoid(z: Array) -> tuple[Array, Array]:
     # The slope is s(z) s(-z). The usual s (1 - s) cancels, and is zero from z = 37.
     xp = z.__array_namespace__()
     decay = xp.exp(-abs(z))
-    upper = 1 / (1 + decay)  # s(|z|)
-    lower = decay * upper  # s(-|z|)
+    lower = decay / (1 + decay)  # s(-|z|), at most a half
+    upper = 1 - lower  # s(|z|)
     return xp.where(z >= 0, upper, lower), upper * lower
 
 

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field, replace
 
 from harness.problem.network import Array
 from harness.sweeps.settings import Grid, Run, Settings
-from harness.training.shape import ACCELERATOR_LANES, LANES, Shape
+from harness.training.shape import LANES, Shape
 
 JOBS_PER_WORKER = 8
 LEAST_JOB_SECONDS = 0.5
 MOST_JOB_RUNS = 2048
 MOST_JOB_NUMBERS = 1_000_000  # weights and records of one twin
 MOST_LANE_PRODUCTS = 50_000  # rows x parameters
+CACHED_NUMBERS = 16_000  # of one stack, on a CPU
+ACCELERATOR_NUMBERS = 10_000_000
 
 
 @dataclass(eq=False)
@@ -42,14 +44,16 @@ def _cheapest_shape(
     single = Shape(
         setup.network, settings.sizes(width, depth), setup.problem.rows, settings.batch_size, lanes=0
     )
-    options = [single]
-    if (
-        not on_cpu
-        and single.parameters * min(runs, ACCELERATOR_LANES) <= 100 * MOST_JOB_NUMBERS // single.step_rows
-    ):
-        options = [replace(single, lanes=min(runs, ACCELERATOR_LANES))]
-    elif single.parameters * single.step_rows <= MOST_LANE_PRODUCTS:
-        options.append(replace(single, lanes=LANES))
+    activations = single.step_rows * sum(single.sizes[1:]) + single.parameters
+    if on_cpu:
+        options = [single]
+        if single.parameters * single.step_rows <= MOST_LANE_PRODUCTS:
+            options.append(replace(single, lanes=LANES))
+        stacks = [lanes for lanes in (2, 4, 8) if lanes * activations <= CACHED_NUMBERS]
+        options += [replace(single, lanes=lanes, stacked=True) for lanes in stacks]
+    else:
+        lanes = max(1, min(runs, MOST_JOB_RUNS, ACCELERATOR_NUMBERS // activations))
+        options = [replace(single, lanes=lanes, stacked=True)]
 
     def seconds(shape: Shape) -> float:
         filled = math.ceil(runs / shape.tile_runs) * shape.tile_runs

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -41,7 +42,7 @@ class Results:
         return self.read("layers")
 
     def read(self, table: str, columns: list[str] | None = None, **equal: Any) -> "pd.DataFrame":
-        """Some columns of the rows that match, without loading the rest: `read("layers", step=0)`."""
+        """Some columns of the rows that match, without loading the rest: `read("layers", step=[0, 9])`."""
         frame = self.arrow(table, columns, **equal).to_pandas()
         return frame.astype({"steps_to_converge": "Int64"}) if "steps_to_converge" in frame else frame
 
@@ -50,7 +51,7 @@ class Results:
         try:
             if equal:
                 return pyarrow.parquet.read_table(
-                    path, columns=columns, filters=[(k, "=", v) for k, v in equal.items()]
+                    path, columns=columns, filters=[(k, "in", np.ravel(v).tolist()) for k, v in equal.items()]
                 )
             with pyarrow.parquet.ParquetFile(path) as file:
                 return file.read(columns)

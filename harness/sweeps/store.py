@@ -101,7 +101,7 @@ class Store:
         return pa.concat_tables(tables.values()).take([starts[path] + row for path, row in places])
 
     def checkpoint(self, job: Job) -> None:
-        layout = [job.shape.lanes, job.shape.tiles, *job.shape.sizes]
+        layout = [job.shape.lanes, job.shape.stacked, job.shape.tiles, *job.shape.sizes]
         with replacing(self._path(job, ".npz")) as temporary:
             np.savez(temporary, runs=np.array(job.runs), layout=layout, **job.state)
 
@@ -112,14 +112,20 @@ class Store:
             try:
                 with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
                     state = dict(archive)
-                lanes, tiles, *sizes = state.pop("layout").tolist()
+                lanes, stacked, tiles, *sizes = state.pop("layout").tolist()
                 runs = [Run(int(w), int(d), lr, int(seed)) for w, d, lr, seed in state.pop("runs").tolist()]
             except (zipfile.BadZipFile, ValueError, KeyError, EOFError):
                 logger.warning("%s is damaged; its runs start again.", path)
                 continue
             if free.issuperset(runs):
                 free.difference_update(runs)
-                jobs.append(Job(replace(like, sizes=tuple(sizes), lanes=lanes, tiles=tiles), runs, state))
+                jobs.append(
+                    Job(
+                        replace(like, sizes=tuple(sizes), lanes=lanes, stacked=bool(stacked), tiles=tiles),
+                        runs,
+                        state,
+                    )
+                )
             elif all(run in self.places for run in runs):
                 path.unlink()
         return jobs

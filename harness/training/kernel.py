@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -39,6 +40,9 @@ def _train_tile(
     shape: Shape, twin: Twin, tile: Tiles, x: Array, y: Array, keep: Array
 ) -> tuple[Array, Array]:
     """The tile's weights after its steps, and the first step that began at or below the target loss."""
+    if shape.stacked:
+        one_run = partial(_train_tile, replace(shape, lanes=0, stacked=False), twin)
+        return jax.vmap(one_run, (Tiles(-1, -1, -1, -1, None), None, None, None), -1)(tile, x, y, keep)
     network, rates = shape.network, packing.to_rates(tile.rates, shape.sizes)
 
     def step(index: Array, state: tuple[list[Layer], Array]) -> tuple[list[Layer], Array]:
@@ -106,23 +110,22 @@ def lower(shape: Shape, twin: Twin, *, fused: bool = False) -> Any:
 
 
 def _compile(shape: Shape, twin: Twin) -> Any:
-    if jax.default_backend() == "cpu":
-        # These options only save time, so a version of XLA that rejects one compiles without them.
+    if jax.default_backend() == "cpu" and shape.step_seconds < 1e-3:
+        # The mark and the options only save time, so a version of XLA that rejects them does without.
         with suppress(jax.errors.JaxRuntimeError):
             return lower(shape, twin, fused=shape.is_small).compile(_cpu_options(shape))
     return lower(shape, twin).compile()
 
 
 def _cpu_options(shape: Shape) -> dict[str, Any]:
-    if shape.step_seconds > 1e-3:
-        return {}
     options: dict[str, Any] = {
         "xla_backend_optimization_level": 1,  # these loops run no faster at 3
         "xla_cpu_parallel_codegen_split_count": 1,  # the cores are busy with other kernels
         "xla_cpu_copy_insertion_use_region_analysis": True,  # lets weights be updated in place
-        "xla_cpu_use_fusion_emitters": False,  # halves the compilation, for a tenth of the speed
     }
-    if shape.is_small:
+    if jax.__version_info__ < (0, 11):
+        options["xla_cpu_use_fusion_emitters"] = False  # halves the compilation, for a tenth of the speed
+    if shape.is_small and jax.__version_info__ >= (0, 9):
         options["xla_cpu_experimental_ynn_fusion_type"] = ""  # one fused function cannot call that library
     return options
 

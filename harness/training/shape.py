@@ -5,19 +5,23 @@ from dataclasses import dataclass
 from harness.problem.network import Network
 
 LANES = 4
-ACCELERATOR_LANES = 256
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
 
 
 @dataclass(frozen=True)
 class Shape:
-    """A kernel trains `tiles` tiles in turn. A tile is `lanes` runs side by side, or with 0 lanes one run."""
+    """A kernel trains `tiles` tiles in turn. A tile is `lanes` runs together, or with 0 lanes one run.
+
+    Runs lie side by side on the last axis, where tiny networks vectorise best; or, `stacked`, on the
+    first, where each keeps its own matrix products.
+    """
 
     network: Network
     sizes: tuple[int, ...]
     rows: int
     batch: int | None
     lanes: int
+    stacked: bool = False
     tiles: int = 1
 
     @property
@@ -46,7 +50,9 @@ class Shape:
     @property
     def is_small(self) -> bool:
         """Whether dispatching each operation would cost more than doing it."""
-        return self.lanes > 0 or self.parameters * (self.step_rows if self.step_rows > 1 else 0.25) < 8_000
+        if self.lanes:
+            return not self.stacked
+        return self.parameters * (self.step_rows if self.step_rows > 1 else 0.25) < 8_000
 
     @property
     def step_seconds(self) -> float:
@@ -57,13 +63,13 @@ class Shape:
             self.parameters,
             self.step_rows,
         )
-        if self.lanes:
+        if self.lanes and not self.stacked:
             return 1e-9 * rows * (1 + (rows - 1) / 16) * (16 * units + 2.6 * weights * (1 + weights / 500))
         if self.is_small:
-            return 1e-9 * (60 * layers + rows * (20 * units + 1.8 * weights))
-        return 1e-9 * (3_000 * layers + 2 * weights + rows * (22 * units + 0.4 * weights))
+            return 1e-9 * (60 * layers + rows * (18 * units + (1.8 if rows > 1 else 1.2) * weights))
+        return 1e-9 * (6_000 * layers / self.tile_runs + 2 * weights + rows * (16 * units + 0.6 * weights))
 
     @property
     def compile_seconds(self) -> float:
         layers = len(self.sizes) - 1
-        return 0.25 + (0.2 if self.lanes else 0.16) * layers * (1 + layers / 50)
+        return 0.3 + (0.16 if self.lanes else 0.13) * layers * (1 + layers / 50)

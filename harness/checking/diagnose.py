@@ -1,0 +1,219 @@
+"""Search the catalogue, from the last layer down, for the fewest faults that reproduce the observed steps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.checking.evidence import Evidence
+from harness.checking.fit import Fit, Rule
+from harness.manual import chain
+from harness.manual.faults import RIGHT, SOFTMAX_AXES, VARIANTS, Site, Variant
+from harness.manual.links import log_softmax
+from harness.problem.network import Array, Network
+
+MOST_FAULTS = 3
+SAME_SCALE = {"float64": 1e-5, "float32": 5e-3}
+
+
+class Finding(NamedTuple):
+    fault: str
+    layer: int  # from 1
+    found: str
+    right: str
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """A way to reproduce the steps: a loss, a rule, each tensor's fit and the faults that it takes."""
+
+    network: Network
+    rule: Rule | None = None
+    fits: tuple[tuple[int, str, Fit], ...] = ()  # layer index, weight or bias, and its fit
+    variants: tuple[tuple[int, Variant], ...] = ()
+    findings: tuple[Finding, ...] = ()
+    scale: float = 0.0
+
+    @property
+    def faults(self) -> frozenset[str]:
+        ids = {finding.fault for finding in self.findings}
+        return frozenset(ids - {"update-first"} if "update-first-recompute" in ids else ids)
+
+    def with_variant(self, index: int, variant: Variant | None) -> "Explanation":
+        if variant is None:
+            return self
+        # An error passed down wrongly spoils the layer below.
+        layer = index if variant.link == "error_below" else index + 1
+        found = tuple(
+            Finding(fault, layer, variant.found, RIGHT[variant.link]) for fault in variant.fault.split("+")
+        )
+        return replace(self, variants=(*self.variants, (index, variant)), findings=self.findings + found)
+
+
+def _options(link: str) -> list[Variant | None]:
+    return [None, *(variant for variant in VARIANTS if variant.link == link)]
+
+
+class _Search:
+    def __init__(self, evidence: Evidence, network: Network, most_faults: int) -> None:
+        self.evidence, self.network, self.most_faults = evidence, network, most_faults
+        self.notes = [chain.forward(network, step.before, step.x) for step in evidence.steps]
+        self.errors = [
+            chain.loss_and_error(network, notes, step.y, self._faulty_softmax())[1]
+            for notes, step in zip(self.notes, evidence.steps, strict=True)
+        ]
+
+    def _faulty_softmax(self) -> chain.Loss | None:
+        axis = SOFTMAX_AXES.get(self.evidence.output)
+        return (lambda z, y: (0, np.exp(log_softmax(z, axis)) - y)) if axis else None
+
+    def _site(self, step: int, index: int) -> Site:
+        return Site(self.notes[step][index - 1] if index else None, self.evidence.steps[step].after[index])
+
+    def _replay(self, so_far: Explanation, index: int) -> list[chain.Backward] | None:
+        """Layer `index` of the backward pass, at each step, with the faults chosen so far."""
+        found = []
+        for step, (notes, error) in enumerate(zip(self.notes, self.errors, strict=True)):
+            links = [chain.Links()] * len(notes)
+            for at, variant in so_far.variants:
+                if variant.link in ("delta", "error_below"):
+                    links[at] = links[at]._replace(
+                        **{variant.link: partial(variant.replay, site=self._site(step, at))}
+                    )
+            try:
+                found.append(chain.backward(notes[index:], error, links[index:])[0])
+            except (TypeError, AttributeError):  # a replay returned None: it does not apply to this layer
+                return None
+        return found
+
+    def _tensor(
+        self, so_far: Explanation, index: int, kind: str, found: Sequence[chain.Backward]
+    ) -> Iterator[Explanation]:
+        changes = self.evidence.changes.get((index, kind))
+        if changes is None:
+            yield so_far
+            return
+        for variant in _options(kind):
+            attempt = so_far.with_variant(index, variant)
+            if (
+                variant
+                and "before the slope" in variant.found
+                and any(
+                    at == index and (v.fault, v.link) == ("missing-slope", "weight")
+                    for at, v in so_far.variants
+                )
+            ):
+                attempt = replace(attempt, findings=so_far.findings)  # the same omission as in the weights
+            if len(attempt.faults) > self.most_faults:
+                continue
+            replayed = [
+                getattr(link.gradient, kind) if variant is None
+                else variant.replay(self.notes[step][index], link.error, link.delta, site=self._site(step, index))
+                for step, link in enumerate(found)
+            ]  # fmt: skip
+            if replayed[0] is None:
+                continue
+            gradient = np.array([self.evidence.as_stored(index, kind, one).ravel() for one in replayed])
+            rules = (
+                [so_far.rule]
+                if so_far.rule
+                else changes.rules(gradient, self.evidence.rows, free_pace=self.evidence.outputs_tell_loss)
+            )
+            for rule in rules:
+                if fit := changes.fit(gradient, rule):
+                    yield replace(attempt, rule=rule, fits=(*so_far.fits, (index, kind, fit)))
+                    if variant is None and rule.carry == 0 and np.ptp(rule.pace) == 0:
+                        return
+                    break
+
+    def explore(self, so_far: Explanation, index: int) -> Iterator[Explanation]:
+        if index < 0:
+            yield so_far
+            return
+        last = len(self.notes[0]) - 1
+        passes = [
+            v for v in _options("error_below") if not (v and "recompute" in v.fault and index + 1 == last)
+        ]
+        tried: list[Array] = []
+        for passing, slope in product(passes if index < last else [None], _options("delta")):
+            attempt = so_far.with_variant(index + 1, passing).with_variant(index, slope)
+            if len(attempt.faults) <= self.most_faults and (found := self._replay(attempt, index)):
+                signature = np.concatenate([found[-1].error.ravel(), found[-1].delta.ravel()])
+                if tried and np.array_equal(signature, tried[0]):
+                    continue  # this variant changes nothing here
+                tried.append(signature)
+                for with_weight in self._tensor(attempt, index, "weight", found):
+                    for complete in self._tensor(with_weight, index, "bias", found):
+                        yield from self.explore(complete, index - 1)
+
+
+def _with_scale_faults(found: Explanation, evidence: Evidence) -> Explanation:
+    """Name what the fitted constants show. The common scale is the one that most tensors have."""
+    rows, closeness = float(evidence.rows.max()), SAME_SCALE[evidence.dtype]
+    faulty_biases = {index for index, variant in found.variants if variant.link == "bias"}
+    sizes = [
+        abs(fit.scale) for index, kind, fit in found.fits if kind == "weight" or index not in faulty_biases
+    ]
+    weights = [abs(fit.scale) for _, kind, fit in found.fits if kind == "weight"]
+    votes = {size: sum(np.isclose(size, sizes, rtol=closeness, atol=0)) for size in weights}
+    common = max(votes, key=votes.__getitem__)
+    findings = []
+    for index, kind, fit in found.fits:
+        factor, symbol = abs(fit.scale) / common, "W" if kind == "weight" else "b"
+        if fit.scale < 0:
+            findings.append(Finding("ascent", index + 1, "w += rate * dL/dw", "w -= rate * dL/dw"))
+        if fit.carry and np.isclose(fit.carry, [1, 1 / rows], rtol=closeness).any():
+            findings.append(Finding("unreset-accumulator", index + 1, "buffer += dL/dw", "buffer = dL/dw"))
+        if abs(factor - 1) > closeness and not (kind == "bias" and index in faulty_biases):
+            by_rows = kind == "bias" and np.isclose(factor, [rows, 1 / rows], rtol=closeness).any()
+            fault = "bias-gradient" if by_rows else "layer-scale"
+            findings.append(Finding(fault, index + 1, f"{factor:.4g} * dL/d{symbol}", f"dL/d{symbol}"))
+    return replace(found, findings=found.findings + tuple(findings), scale=common)
+
+
+@np.errstate(all="ignore")
+def diagnose(evidence: Evidence) -> list[Explanation]:
+    """The explanations with the fewest faults, one for each set of faults. Empty if none fits."""
+    layers = len(evidence.steps[0].before)
+    complete: list[Explanation] = []
+    for most_faults in range(MOST_FAULTS + 1):
+        for network in evidence.networks:
+            findings = []
+            if SOFTMAX_AXES.get(evidence.output):
+                findings.append(
+                    Finding("softmax-axis", layers, evidence.output, "softmax over each sample's classes")
+                )
+            if evidence.intended and network not in evidence.intended:
+                wanted = evidence.intended[0].loss
+                findings.append(
+                    Finding(
+                        "loss-mismatch",
+                        layers,
+                        f"the gradient of the {network.loss} loss",
+                        f"the gradient of the {wanted} loss",
+                    )
+                )
+            start = Explanation(network, findings=tuple(findings))
+            if len(start.faults) <= most_faults:
+                found = _Search(evidence, network, most_faults).explore(start, layers - 1)
+                complete += [_with_scale_faults(one, evidence) for one in found if one.fits]
+        if any(len(one.faults) <= most_faults for one in complete):
+            break
+
+    def is_cross_entropy(one: Explanation) -> bool:
+        """Leaving out a sigmoid output's slope, and nothing else's, is the gradient of that other loss."""
+        slopes = [(at, v.link) for at, v in one.variants if "missing-slope" in v.fault]
+        return evidence.output == "sigmoid" and slopes == [(layers - 1, "delta")]
+
+    complete = [one for one in complete if not is_cross_entropy(one)]
+    fewest = min((len(one.faults) for one in complete), default=0)
+    best: dict[frozenset[str], Explanation] = {}
+    for one in sorted(
+        complete, key=lambda one: (bool(np.ptp(one.rule.pace)) if one.rule else False, len(one.findings))
+    ):
+        if len(one.faults) == fewest:
+            best.setdefault(one.faults, one)
+    return list(best.values())

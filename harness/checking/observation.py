@@ -1,0 +1,54 @@
+"""What was seen of a program, in a form that crosses from its process as plain JSON."""
+
+import json
+from dataclasses import dataclass, field, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.problem.network import Array, Layer
+
+
+class Step(NamedTuple):
+    """One training step. Every layer has a bias here, of zeros if the program has none."""
+
+    x: Array
+    y: Array
+    before: list[Layer]
+    after: list[Layer]
+    previous: list[Layer]  # what the step before added to each layer; empty if unknown
+    planted: bool  # its weights were set just before it, so the program's other state may lag them
+
+
+@dataclass
+class Observation:
+    steps: list[Step] = field(default_factory=list)
+    initial: list[Layer] = field(default_factory=list)
+    activations: list[str] = field(default_factory=list)
+    biases: list[str] = field(default_factory=list)  # trained, shared, fixed or none
+    dtype: str = "float64"
+    loss_signs: list[str] = field(default_factory=list)
+    confirmed_losses: list[str] = field(default_factory=list)
+    other_state: bool | None = None  # whether more than the weights carries over; None if not tested
+    derived_inputs: bool = False  # the inputs are computed within the step
+    computes_gradient: bool = False  # the true gradient is among the step's numbers
+    loop: str | None = None
+    update_places: list[str | None] = field(default_factory=list)
+    seen: str | None = None  # why no network was recognised
+    failure: str | None = None  # why the program did not run
+
+    def to_json(self) -> str:
+        return json.dumps({f.name: getattr(self, f.name) for f in fields(self)}, default=np.ndarray.tolist)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Observation":
+        def layers(nested: list[list[object]]) -> list[Layer]:
+            return [Layer(np.array(weight), np.array(bias)) for weight, bias in nested]
+
+        found = cls(**json.loads(text))
+        found.initial = layers(found.initial)  # type: ignore[arg-type]
+        found.steps = [
+            Step(np.array(x), np.array(y), layers(before), layers(after), layers(previous), planted)  # type: ignore[arg-type]
+            for x, y, before, after, previous, planted in found.steps
+        ]
+        return found

@@ -1,0 +1,239 @@
+"""The one mechanism: watch a loop, recognise its network, plant weights of our own, and watch again."""
+
+from collections.abc import Callable, Generator
+from typing import TypeAlias
+
+import numpy as np
+
+from harness.checking.candidates import Iteration
+from harness.checking.observation import Observation, Step
+from harness.checking.recognise import Recognition, recognise
+from harness.checking.state import Snapshot
+from harness.checking.targets import confirmed_losses, loss_signs
+from harness.checking.trace import Place, Trace
+from harness.problem.network import Array, Layer, Network
+from harness.problem.weights import draw_layers
+
+FIRST_LOOKS = 3
+ROUNDS = 3
+WATCHED_PER_ROUND = 2  # after the step on which weights are planted
+
+# Yields the values to write before the next iteration, and is sent that iteration.
+Protocol: TypeAlias = Generator[Snapshot, Iteration, None]
+
+
+def break_symmetry(first: Snapshot, now: Snapshot) -> Snapshot:
+    """Random values for tensors that began as one repeated number and are still zero or have since moved."""
+    generator = np.random.default_rng(0)
+    found = {}
+    for path, array in now.items():
+        start = first.get(path)
+        if (
+            start is not None
+            and array.dtype.kind == "f"
+            and array.size > 1
+            and np.ptp(start.astype(float)) == 0
+        ):
+            moved = start.shape == array.shape and (array != start).mean() >= 0.5
+            if moved or not array.any():
+                found[path] = generator.uniform(0.1, 1, array.shape) / array.size**0.5
+    return found
+
+
+class Observer:
+    """Fills `observation` as it goes, so whatever it has is usable if the program ends early."""
+
+    def __init__(self, describe: Callable[[Place], str], given: tuple[Array, Array] | None = None) -> None:
+        self.describe, self.given = describe, given
+        self.observation = Observation()
+        self.first: Snapshot = {}
+        self.latest: Recognition | None = None
+        self.previous: Iteration | None = None
+        self.subtracts = False  # as any loop that trains must
+
+    @np.errstate(all="ignore")
+    def _learn(self, iteration: Iteration, *, planted: bool) -> None:
+        previous, self.previous = self.previous, iteration
+        self.first = self.first or iteration.before
+        trace, seen = iteration.trace, self.observation
+        if trace.overflowed or (self.given is None and not (trace.differences or trace.quotients)):
+            return
+        self.subtracts = True
+        settled = len(seen.steps) > FIRST_LOOKS and any(step.planted for step in seen.steps)
+        found, partial = recognise(
+            iteration, self.given, self.latest.wires if self.latest and settled else ()
+        )
+        if found is None:
+            seen.seen = (
+                max(seen.seen or "", partial, key=lambda text: ("dense layers" in text, len(text))) or None
+            )
+            return
+        wires, flatten = found.wires, found.candidates.layout.flatten
+
+        def layers(tensors: Snapshot) -> list[Layer]:
+            flat = flatten(tensors)
+            return [wire.read(flat) for wire in wires]
+
+        before, after = layers(iteration.before), layers(iteration.after)
+        if self.latest is not None and [w.weight.shape for w in wires] != [
+            w.weight.shape for w in self.latest.wires
+        ]:
+            if sum(w.weight.size for w in wires) < sum(w.weight.size for w in self.latest.wires):
+                return
+            seen.steps, seen.activations, seen.biases = [], [], []  # saturation had hidden a layer
+        change = []
+        if previous is not None:
+            earlier = layers(previous.before), layers(previous.after)
+            if not planted and not all(
+                np.array_equal(a.weight, b.weight) for a, b in zip(earlier[1], before, strict=True)
+            ):
+                return  # these are not the same network's weights from one iteration to the next
+            change = [end.map(np.subtract, start) for start, end in zip(*earlier, strict=True)]
+        self.latest = found
+        seen.steps.append(Step(found.batch.x, found.batch.y, before, after, change, planted))
+        seen.initial = layers(self.first)
+        self._describe(found, iteration, before, after)
+
+    def _describe(
+        self, found: Recognition, iteration: Iteration, before: list[Layer], after: list[Layer]
+    ) -> None:
+        seen, trace, candidates = self.observation, iteration.trace, found.candidates
+
+        def bias_kind(bias: Array | None) -> str:
+            if bias is None or not candidates.changed[bias].any():
+                return "none" if bias is None else "fixed"
+            return "shared" if len(bias) > 1 and bias[0] == bias[-1] else "trained"
+
+        # On positive sums a ReLU passes for its relatives, and a bias can sit still for one step.
+        names, kinds = (
+            [wire.activation for wire in found.wires],
+            [bias_kind(wire.bias) for wire in found.wires],
+        )
+        pairs = zip(seen.activations or names, names, strict=True)
+        vague = ["relu"] * (len(names) - 1) + ["linear"]
+        seen.activations = [new if old == v else old for (old, new), v in zip(pairs, vague, strict=True)]
+        seen.biases = [
+            max(pair, key=["none", "fixed", "shared", "trained"].index)
+            for pair in zip(seen.biases or kinds, kinds, strict=True)
+        ]
+        slots = set(found.slots()[:: len(found.slots()) // 500 + 1].tolist())
+        for path, indices in candidates.read.items():
+            if iteration.before[path].dtype == np.float32 and not slots.isdisjoint(
+                indices.ravel()[:2000].tolist()
+            ):
+                seen.dtype = "float32"
+        seen.confirmed_losses = sorted({*seen.confirmed_losses, *confirmed_losses(trace, found.batch)})
+        self.read_losses(trace)
+        seen.update_places = [
+            self._update_place(trace, a.weight, b.weight) for a, b in zip(before, after, strict=True)
+        ]
+
+    def read_losses(self, trace: Trace) -> None:
+        seen = self.observation
+        targets = np.unique(np.concatenate([step.y.ravel() for step in seen.steps]))
+        with np.errstate(all="ignore"):
+            seen.loss_signs = sorted({*seen.loss_signs, *loss_signs(trace, targets)})
+
+    def _update_place(self, trace: Trace, before: Array, after: Array) -> str | None:
+        """The last += or -= of the weights' change, or else the first assignment of their new values."""
+        moved = before != after
+        for events, sizes, closeness in (
+            (trace.changes[::-1], after - before, 1e-6),
+            (trace.stores, after, 0),
+        ):
+            if events:
+                values = np.array([value for _, value in events])
+                largest = np.sort(abs(sizes[moved]))[-20:]
+                if len(
+                    hits := np.flatnonzero(np.isclose(values[:, None], largest, closeness, 0).any(axis=1))
+                ):
+                    return self.describe(events[hits[0]][0])
+        return None
+
+    def first_looks(self) -> Protocol:
+        """Two recognised iterations in a row show that this loop trains the network."""
+        for _ in range(FIRST_LOOKS):
+            self._learn((yield {}), planted=False)
+            if self.locked or (self.previous and self.previous.trace.overflowed):
+                return
+
+    @property
+    def locked(self) -> bool:
+        return any(step.previous for step in self.observation.steps)
+
+    def probe(self) -> Protocol:
+        for number in range(ROUNDS):
+            self._learn((yield self._fresh_weights(number)), planted=True)
+            for _ in range(WATCHED_PER_ROUND):
+                self._learn((yield {}), planted=False)
+
+    def _fresh_weights(self, seed: int) -> Snapshot:
+        """Glorot weights, because a program's own may be too small, too large or too alike to show a fault."""
+        assert self.latest is not None
+        wires, candidates = self.latest.wires, self.latest.candidates
+        sizes = [wires[0].weight.shape[1], *(len(wire.weight) for wire in wires)]
+        drawn = draw_layers(Network(), sizes, "glorot", seed)
+        drawn[0].weight[:] /= np.maximum(abs(self.latest.batch.x).max(axis=1), 1)
+        flat, generator = candidates.before.copy(), np.random.default_rng(seed)
+        for wire, layer, kind in zip(wires, drawn, self.observation.biases, strict=True):
+            flat[wire.weight] = layer.weight * (2 if wire.activation == "sigmoid" else 1)
+            if wire.bias is not None and kind != "fixed":
+                flat[wire.bias] = wire.bias_sign * generator.uniform(0.05, 0.4, len(wire.bias))
+        planted = {
+            path: flat[at]
+            for path, at in candidates.layout.indices.items()
+            if (flat[at] != candidates.before[at]).any() and path in candidates.read
+        }
+        # A copy that the program keeps of its weights has to follow them.
+        by_value = {
+            (candidates.tensors[path].shape, candidates.tensors[path].tobytes()): new
+            for path, new in planted.items()
+        }
+        return {
+            path: by_value[key]
+            for path, array in candidates.tensors.items()
+            if (key := (array.shape, array.tobytes())) in by_value and (array.any() or path in planted)
+        }
+
+    def look_for_other_state(self) -> Protocol:
+        """Put NaN in all else that the step reads and changes. It stays only in what carries over."""
+        assert self.latest is not None
+        found, seen = self.latest, self.observation
+        candidates, slots = found.candidates, found.slots()
+        seen.computes_gradient = _computes_gradient(found)
+        constants = candidates.before[candidates.before == candidates.after]
+        seen.derived_inputs = self.given is None and not np.isin(found.batch.x[:, 0], constants).all()
+        weights = candidates.before[slots]
+        others = {
+            path: np.full(at.shape, np.nan)
+            for path, at in candidates.read.items()
+            if (at.size > 1 or len(path) > 3)
+            and candidates.changed[at].any()
+            and not np.isin(candidates.before[at], weights).all()
+        }
+        if not others:
+            seen.other_state = False
+            return
+        seen.other_state = True  # stands if the program does not survive the NaN
+        iteration = yield others
+        after = candidates.layout.flatten(iteration.after)
+        lasting = any(np.isnan(after[candidates.read[path]]).all() for path in others)
+        seen.other_state = bool(np.isnan(after[slots]).any() or (lasting and seen.derived_inputs))
+
+
+@np.errstate(all="ignore")
+def _computes_gradient(found: Recognition) -> bool:
+    """Whether the step computed the last layer's gradient under some loss, and then stepped another way."""
+    flat, x, (_, y, p) = found.candidates.before, found.last_inputs(), found.batch
+    step = (found.candidates.after - flat)[found.wires[-1].weight]
+    for slope in (1, p * (1 - p), 1 - p * p):
+        gradient = ((p - y) * slope) @ x.T
+        parallel = abs((gradient * step).sum()) > (1 - 1e-9) * np.linalg.norm(gradient) * np.linalg.norm(step)
+        shares = (
+            share * sign
+            for share in (1, 2, 1 / p.shape[1], 2 / p.shape[1], 1 / p.size, 2 / p.size)
+            for sign in (1, -1)
+        )
+        if not parallel and any(found.candidates.trace.pool.has(share * gradient).all() for share in shares):
+            return True
+    return False

@@ -1,0 +1,119 @@
+"""Which rows a step trained on, their targets, and which loss the program reports."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.checking.trace import Pool, Trace
+from harness.problem.network import Array
+
+
+class Batch(NamedTuple):
+    x: Array
+    y: Array
+    prediction: Array
+
+
+def _partners(p: Array, pairs: Sequence[tuple[Array, Array]], closeness: float) -> Array:
+    """For each prediction, the number it was first paired with; NaN where there is none."""
+    if not pairs:
+        return np.full_like(p, np.nan)
+    own, other = (np.concatenate(side) for side in zip(*pairs, strict=True))
+    keep = ~np.isclose(other, own * own, rtol=1e-6, atol=0)  # p - p^2 is a slope
+    own, other = own[keep], other[keep]
+    order = np.argsort(own, kind="stable")
+    slack = closeness * (abs(p) + 0.01)
+    starts, ends = (np.searchsorted(own[order], edge.ravel()) for edge in (p - slack, p + slack))
+    found = np.full(p.size, np.nan)
+    for index in np.flatnonzero(ends > starts):
+        near = order[starts[index] : ends[index]]
+        gaps = abs(own[near] - p.flat[index])
+        found[index] = other[near[gaps <= gaps.min() + closeness * 1e-4].min()]
+    return found.reshape(p.shape)
+
+
+def _target_options(trace: Trace, p: Array, output: str) -> Iterator[Array]:
+    """A target is what the prediction is subtracted from; failing that, a table of labels that was read."""
+    pairs = [pair for left, right in trace.differences for pair in ((left, right), (right, left))]
+    subtracted = _partners(p, pairs, trace.closeness)
+    missing = np.isnan(subtracted)
+    if not missing.any():
+        yield subtracted
+    if output == "linear" or "relu" in output:
+        return
+    if missing.any() and ((subtracted == 1).sum(axis=0) == 1).all():  # p[label] -= 1
+        yield np.nan_to_num(subtracted)
+    divided = abs(
+        _partners(p, [(below, above) for above, below in trace.quotients], max(trace.closeness, 1e-5))
+    )
+    if not np.isnan(divided).any():
+        yield divided
+    if missing.any() and p.size > 1:
+        for array in trace.distinct_arrays:
+            if array.size == p.size and np.isin(array, (0, 1)).all():
+                yield from (t for t in (np.atleast_2d(array), np.atleast_2d(array).T) if t.shape == p.shape)
+            elif array.size == p.shape[1] > 1 and np.isin(array, range(len(p))).all():
+                yield np.arange(len(p))[:, None] == array.ravel()
+
+
+def _misfit(step: Array, below: Array, p: Array, y: Array) -> float:
+    """How far the last layer's step is from the direction of a gradient on this batch."""
+    best = 1.0
+    for slope in (1, p * (1 - p), 1 - p * p):
+        direction = ((p - y) * slope) @ below.T
+        best = np.fmin(
+            best, 1 - abs((direction * step).sum()) / np.linalg.norm(direction) / np.linalg.norm(step)
+        )
+    return round(float(best), 9)
+
+
+def best_batch(
+    trace: Trace,
+    passes: list[tuple[Array, Array, Array]],
+    output: str,
+    step: Array,
+    given: tuple[Array, Array] | None,
+) -> Batch | None:
+    """`passes` are the (inputs, last hidden values, predictions) seen; some may only evaluate the network."""
+    if given is not None:
+        return Batch(*given, passes[0][2]) if passes[0][2].shape == given[1].shape else None
+    singles = [one for one in passes if one[0].shape[1] == 1]
+    options = [one for one in passes if one[0].shape[1] > 1] + singles[:4]
+    for rows in (singles, [one for one in singles if one[0].any()]):  # a batch that is summed row by row
+        if len(rows) > 1:
+            options.append(tuple(np.concatenate(tables, axis=1) for tables in zip(*rows, strict=True)))
+    scored = [
+        (_misfit(step, below, p, y), Batch(x, np.array(y, float), p))
+        for x, below, p in options
+        for y in _target_options(trace, p, output)
+    ]
+    return min(scored, key=lambda entry: entry[0])[1] if scored else None
+
+
+def confirmed_losses(trace: Trace, batch: Batch) -> set[str]:
+    """The losses whose value on this batch, as a sum or a mean, the step computed."""
+    p, y = batch.prediction, batch.y
+    totals = {
+        "squared": ((p - y) ** 2).sum(),
+        "binary-cross-entropy": (y * np.log(p) + (1 - y) * np.log1p(-p)).sum(),
+        "categorical-cross-entropy": (y * np.log(p)).sum(),
+    }
+    scalars = [*trace.scalars, *(array.item() for array in trace.arrays if array.size == 1)]
+    pool = Pool(abs(np.array(scalars, float)), max(trace.closeness, 1e-7))
+    shares = np.outer([1, 0.5], [1, 1 / p.shape[1], 1 / p.size])
+    return {
+        name for name, total in totals.items() if abs(total) > 1e-6 and pool.has(abs(total) * shares).any()
+    }
+
+
+def loss_signs(trace: Trace, targets: Array) -> set[str]:
+    """The kinds of loss that a stretch of the program shows signs of, on whatever rows and weights."""
+    signs = {"entropy"} if trace.takes_logs else set()
+    for left, right in trace.differences[:5000]:
+        squares = (left - right) ** 2
+        if (squares % 1 > 1e-6).any() and (left[0] in targets or right[0] in targets):
+            total = squares.sum()
+            if trace.pool.has(squares).all() or trace.pool.has(np.array([total, total**0.5])).any():
+                return signs | {"squared"}
+    return signs

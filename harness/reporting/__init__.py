@@ -1,0 +1,1 @@
+"""Tables -> figures -> page. Nothing here trains or imports JAX."""

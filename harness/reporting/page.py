@@ -1,0 +1,103 @@
+"""A sweep's figures and report.html, drawn from its stored tables."""
+
+import base64
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from harness.folders import writing_to
+from harness.reporting import curves, grids
+from harness.reporting.html import write_page
+from harness.sweeps.manifest import REPORT, figure_paths
+from harness.sweeps.outcome import HELD_OUT, STATUSES
+from harness.sweeps.results import Results, load
+from harness.text import listed
+
+MOST_TABLE_ROWS = 200
+
+FIGURES = {
+    "discrepancy": ("Do the gradients agree?", grids.discrepancy),
+    "convergence": ("What converged?", grids.convergence),
+    "loss": ("Loss of both twins", curves.loss),
+    "gradient_norm": ("Gradient by layer", curves.gradient_norm),
+    "drift": ("Discrepancy and drift over training", curves.drift),
+    "holdout": ("Held-out rows", curves.holdout),
+}
+
+
+def report(results: Results | str | os.PathLike[str]) -> Path:
+    """Draw figures/ and report.html in a sweep's folder, and return the page's path. Nothing is trained."""
+    results = results if isinstance(results, Results) else load(results)
+    manifest, runs = results.manifest, results.runs
+    figures = []
+    with writing_to(results.folder):
+        for name, (title, draw) in FIGURES.items():
+            if name != "holdout" or "holdout_loss" in runs:
+                png = figure_paths(results.folder, name)[0]
+                caption = draw(results, png.with_suffix(""))
+                image = base64.b64encode(png.read_bytes()).decode()
+                figures.append({"name": name, "title": title, "caption": caption, "image": image})
+        groupings = {
+            "learning rate": ["learning_rate"],
+            "depth": ["depth"],
+            "width": ["width"],
+            "cell": ["depth", "width", "learning_rate"],
+        }
+        settings = {
+            **{
+                name: listed((f"{value:g}" for value in values), 12)
+                for name, values in manifest["grid"].items()
+            },
+            **{name: _setting(name, value) for name, value in manifest["settings"].items()},
+            "device": manifest["device"],
+            "versions": ", ".join(f"{name} {version}" for name, version in manifest["versions"].items()),
+        }
+        write_page(
+            results.folder / REPORT,
+            "report.html",
+            data=manifest["data"],
+            findings=results.findings(),
+            figures=figures,
+            tables={name: _table(runs, keys) for name, keys in groupings.items()},
+            settings=settings,
+        )
+    return results.folder / REPORT
+
+
+def _setting(name: str, value: Any) -> Any:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return (
+        {"batch_size": "all rows", "target_loss": "1% of the initial loss"}.get(name)
+        if value is None
+        else value
+    )
+
+
+def _table(runs: pd.DataFrame, keys: list[str]) -> dict[str, Any]:
+    by = [runs[key] for key in keys]
+    columns = {"correct": (runs.verdict == "correct").groupby(by).sum()}
+    for column, names in (("verdict", ("wrong", "inconclusive")), ("status", STATUSES)):
+        columns |= {
+            name: (runs[column] == name).groupby(by).sum() for name in names if (runs[column] == name).any()
+        }
+    finite = runs[runs.status != "diverged"].groupby(keys)
+    medians = {"steps_to_converge": "steps to converge", "loss_manual": "final loss"}
+    medians |= {name: name.replace("holdout_", "held-out ") for name in HELD_OUT if name in runs}
+    columns |= {f"median {label}": finite[name].median() for name, label in medians.items()}
+    columns |= {f"largest {name}": finite[name].max() for name in ("discrepancy", "drift")}
+    table = pd.DataFrame(columns).reset_index()
+
+    def text(column: str, value: Any) -> str:
+        return (
+            "\u2013"
+            if pd.isna(value)
+            else f"{value:,.0f}"
+            if "steps" in column or isinstance(value, int)
+            else f"{value:.3g}"
+        )
+
+    rows = [[text(*cell) for cell in row.items()] for row in table.head(MOST_TABLE_ROWS).to_dict("records")]
+    return {"heads": [name.replace("_", " ") for name in table.columns], "rows": rows, "total": len(table)}

@@ -1,0 +1,99 @@
+"""The look of every figure, and log axes that keep zeros and diverged values in sight."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+from harness.folders import replacing
+from harness.problem.network import Array
+
+PALETTE = [sns.color_palette("colorblind")[i] for i in (0, 1, 2, 3, 4, 9, 5, 7)]
+BLUE, ORANGE, GREEN, RED = PALETTE[:4]
+PAGE_WIDTH = 7.0  # inches: the text width of a two-column journal
+
+_STYLE = {
+    **sns.axes_style("ticks"),
+    **sns.plotting_context("paper", font_scale=0.9),
+    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.sans-serif": ["DejaVu Sans"],
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "savefig.dpi": 200,
+}
+
+
+@contextmanager
+def figure(
+    stem: str | os.PathLike[str],
+    rows: int = 1,
+    columns: int = 1,
+    *,
+    height: float = 2.6,
+    width: float = PAGE_WIDTH,
+    **options: Any,
+) -> Iterator[Any]:
+    """Yield a flat array of axes in the house style, then save the figure as `stem`.png and `stem`.pdf.
+
+    Sizes are in inches, and `options` go to `Figure.subplots`. No global Matplotlib state is changed.
+    """
+    with matplotlib.rc_context(_STYLE):
+        canvas = Figure(figsize=(width, height), layout="constrained")
+        yield canvas.subplots(rows, columns, squeeze=False, **options).ravel()
+        Path(stem).parent.mkdir(parents=True, exist_ok=True)
+        for kind, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
+            with replacing(Path(f"{stem}.{kind}")) as temporary:
+                canvas.savefig(temporary, metadata=metadata)
+            canvas.set_layout_engine("none")  # once is enough
+
+
+def log_scale(
+    axes: Any, values: Any, *, least: float = 1e-250, most: float = 1e100, include: float | None = None
+) -> Array:
+    """Give `axes` a log y scale that fits `values`, and return where to plot them.
+
+    Zeros and values under `least` are placed on a line of their own below the data; NaN and values over
+    `most` on one above it. `include` is a further value to keep in view.
+    """
+    values = np.asarray(values, float)
+    below, above = values < least, ~(values <= most)
+    shown = values[~below & ~above]
+    powers = np.log10([*filter(None, [include]), *([shown.min(), shown.max()] if shown.size else [])] or [1])
+    low, high = powers.min(), powers.max()
+    if 0.05 < high - low < 1.5:
+        ticks = LogLocator(subs=(1, 2, 5)).tick_values(10**low, 10**high)
+        if high - low < 0.7:
+            ticks = MaxNLocator(4).tick_values(10**low, 10**high)
+        marks = {tick: f"{tick:.3g}" for tick in ticks if 10**low <= tick <= 10**high}
+    else:
+        low, high = np.floor(low), max(np.ceil(high), np.floor(low) + 1)
+        ticks = MaxNLocator(5, integer=True).tick_values(low, high)
+        marks = {10**tick: f"$10^{{{tick:.0f}}}$" for tick in ticks if low <= tick <= high}
+    gap = (high - low) / 7
+    bottom, top = low - gap * below.any(), high + gap * above.any()
+    extremes = ((below, bottom, "\u2248 0" if values[below].any() else "0"), (above, top, "diverged"))
+    bands = {place: label for where, place, label in extremes if where.any()}
+    marks |= {10**place: label for place, label in bands.items()}
+    for ax in np.ravel(axes):
+        ax.set_yscale("log")
+        ax.set_ylim(10 ** (bottom - gap / 2), 10 ** (top + gap / 2))
+        ax.set_yticks(list(marks), list(marks.values()))
+        ax.yaxis.set_minor_locator(NullLocator())
+        for place in bands:
+            ax.axhspan(10 ** (place - gap / 2), 10 ** (place + gap / 2), color="0.94", linewidth=0, zorder=0)
+    return np.select([below, above], [10**bottom, 10**top], values)
+
+
+def spaced(values: Any, most: int) -> list[Any]:
+    """At most `most` of the distinct values, evenly spaced by rank and with both ends."""
+    distinct = np.unique(values)
+    return list(distinct[np.unique(np.linspace(0, len(distinct) - 1, most).round().astype(int))].tolist())
