@@ -27,7 +27,7 @@ _HOMES = {
     "report": "reporting.page",
     "sweep": "sweeps.sweep",
 }
-__all__ = ["InputError", *_HOMES]  # noqa: PLE0604
+__all__ = ["InputError", *_HOMES]
 
 if TYPE_CHECKING:
     from harness.checking.files import check as check

@@ -109,7 +109,11 @@ class Candidates:
         def is_varied(indices: Array) -> bool:  # symmetric weights match too many wirings
             values = self.before[indices]
             least = max(values.shape) if min(values.shape) > 1 else min(values.size - 1, 1)
-            return values.any() and len(np.unique(values[:40, :40])) > min(least, 40)
+            return (
+                values.any(axis=0).all()
+                and values.any(axis=1).all()
+                and len(np.unique(values[:40, :40])) > min(least, 40)
+            )
 
         def is_frozen(indices: Array) -> bool:  # a layer that is never updated still holds random numbers
             corner = self.before[indices[:8, :8]] if indices.ndim == 2 and min(indices.shape) > 1 else None

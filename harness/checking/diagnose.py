@@ -134,16 +134,13 @@ class _Search:
             yield so_far
             return
         last = len(self.notes[0]) - 1
-        passes = [
-            v for v in _options("error_below") if not (v and "recompute" in v.fault and index + 1 == last)
-        ]
         tried: list[Array] = []
-        for passing, slope in product(passes if index < last else [None], _options("delta")):
+        for passing, slope in product(_options("error_below") if index < last else [None], _options("delta")):
             attempt = so_far.with_variant(index + 1, passing).with_variant(index, slope)
             if len(attempt.faults) <= self.most_faults and (found := self._replay(attempt, index)):
                 signature = np.concatenate([found[-1].error.ravel(), found[-1].delta.ravel()])
-                if tried and np.array_equal(signature, tried[0]):
-                    continue  # this variant changes nothing here
+                if any(np.array_equal(signature, other) for other in tried):
+                    continue  # an earlier variant does the same here
                 tried.append(signature)
                 for with_weight in self._tensor(attempt, index, "weight", found):
                     for complete in self._tensor(with_weight, index, "bias", found):
@@ -205,8 +202,9 @@ def diagnose(evidence: Evidence) -> list[Explanation]:
 
     def is_cross_entropy(one: Explanation) -> bool:
         """Leaving out a sigmoid output's slope, and nothing else's, is the gradient of that other loss."""
-        slopes = [(at, v.link) for at, v in one.variants if "missing-slope" in v.fault]
-        return evidence.output == "sigmoid" and slopes == [(layers - 1, "delta")]
+        slopes = {(at, v.link) for at, v in one.variants if "missing-slope" in v.fault}
+        ways = ({(layers - 1, "delta")}, {(layers - 1, "weight"), (layers - 1, "error_below")})
+        return evidence.output == "sigmoid" and slopes in ways
 
     complete = [one for one in complete if not is_cross_entropy(one)]
     fewest = min((len(one.faults) for one in complete), default=0)

@@ -30,7 +30,8 @@ class Evidence:
         self.networks = [
             Network(activation=tuple(hidden), output=output, loss=name, dtype=seen.dtype) for name in losses
         ]
-        signs = seen.loss_signs if loss is None else ["entropy" if "entropy" in loss else "squared"]
+        named = [loss] if loss else seen.confirmed_losses
+        signs = ["entropy" if "entropy" in name else "squared" for name in named] or seen.loss_signs
         self.intended = [network for network in self.networks if any(sign in network.loss for sign in signs)]
         self.rows = np.array([[step.x.shape[1]] for step in steps])
         # With one row and one output, all losses give one direction and differ only in the step's length.

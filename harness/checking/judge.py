@@ -215,7 +215,7 @@ def _doubt(
             "such as + 1e-8 in a denominator does that, and so does a very small fault."
         )
     if seen.other_state is not False:
-        return "the steps depend on more than the weights and the batch, as with Adam or RMSProp, which are not modelled."
+        return "the steps depend on more than the weights and the batch, as with Adam, RMSProp or Nesterov momentum, which are not modelled."
     if seen.computes_gradient:
         return "it computes the last layer's true gradient but steps another way, as with clipping or a penalty that is not modelled."
     last = len(comparison.layers)

@@ -59,10 +59,7 @@ class Observer:
         if trace.overflowed or (self.given is None and not (trace.differences or trace.quotients)):
             return
         self.subtracts = True
-        settled = len(seen.steps) > FIRST_LOOKS and any(step.planted for step in seen.steps)
-        found, partial = recognise(
-            iteration, self.given, self.latest.wires if self.latest and settled else ()
-        )
+        found, partial = self._recognise(iteration)
         if found is None:
             seen.seen = (
                 max(seen.seen or "", partial, key=lambda text: ("dense layers" in text, len(text))) or None
@@ -75,12 +72,6 @@ class Observer:
             return [wire.read(flat) for wire in wires]
 
         before, after = layers(iteration.before), layers(iteration.after)
-        if self.latest is not None and [w.weight.shape for w in wires] != [
-            w.weight.shape for w in self.latest.wires
-        ]:
-            if sum(w.weight.size for w in wires) < sum(w.weight.size for w in self.latest.wires):
-                return
-            seen.steps, seen.activations, seen.biases = [], [], []  # saturation had hidden a layer
         change = []
         if previous is not None:
             earlier = layers(previous.before), layers(previous.after)
@@ -93,6 +84,20 @@ class Observer:
         seen.steps.append(Step(found.batch.x, found.batch.y, before, after, change, planted))
         seen.initial = layers(self.first)
         self._describe(found, iteration, before, after)
+
+    def _recognise(self, iteration: Iteration) -> tuple[Recognition | None, str]:
+        """Keep to the wiring found so far, unless a larger one shows: a zero or saturated step can hide a layer."""
+        seen, known = self.observation, self.latest
+        if known is None or not any(step.planted for step in seen.steps):
+            found, partial = recognise(iteration, self.given)
+            if known is None or found is None:
+                return found, partial
+            if len(found.slots()) > len(known.slots()):
+                if found.shapes() != known.shapes():
+                    seen.steps, seen.activations, seen.biases = [], [], []
+                return found, partial
+        found, partial = recognise(iteration, self.given, known.shapes())
+        return found if found and found.shapes() == known.shapes() else None, partial
 
     def _describe(
         self, found: Recognition, iteration: Iteration, before: list[Layer], after: list[Layer]

@@ -3,7 +3,7 @@
 Only the forward pass is matched, so a faulty backward pass is recognised as well as a right one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -47,6 +47,9 @@ class Recognition:
 
     def slots(self) -> Array:
         return np.concatenate([wire.slots() for wire in self.wires])
+
+    def shapes(self) -> list[tuple[int, ...]]:
+        return [wire.weight.shape for wire in self.wires]
 
     def last_inputs(self) -> Array:
         return _forward(self.wires, self.candidates.before, self.batch.x)[1]
@@ -158,17 +161,17 @@ class _Search:
 
 @np.errstate(all="ignore")
 def recognise(
-    iteration: Iteration, given: tuple[Array, Array] | None = None, known: tuple[Wire, ...] = ()
+    iteration: Iteration, given: tuple[Array, Array] | None = None, shapes: Sequence[tuple[int, ...]] = ()
 ) -> tuple[Recognition | None, str]:
     """The network and batch of this iteration; or None, and the most that was seen.
 
-    `given` is the batch as (inputs, rows) and (outputs, rows), where the caller knows it. `known`
-    is an earlier iteration's wiring, whose shapes alone are then tried.
+    `given` is the batch as (inputs, rows) and (outputs, rows), where the caller knows it. `shapes`
+    are the only matrices to try, where an earlier iteration has shown them.
     """
     candidates = Candidates(iteration)
     if not any(candidates.changed[indices].any() for indices in candidates.read.values()):
         return None, ""
-    if shapes := {wire.weight.shape for wire in known}:
+    if shapes:
         candidates.matrices = [matrix for matrix in candidates.matrices if matrix[0].shape in shapes]
     search = _Search(candidates, sees_sums=given is None)
 

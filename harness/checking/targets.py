@@ -84,11 +84,12 @@ def best_batch(
         if len(rows) > 1:
             options.append(tuple(np.concatenate(tables, axis=1) for tables in zip(*rows, strict=True)))
     scored = [
-        (_misfit(step, below, p, y), Batch(x, np.array(y, float), p))
+        # Where none fits, because of a fault, several rows seen are more likely a batch than one of them.
+        ((misfit := _misfit(step, below, p, y)) > 0, x.shape[1] == 1, misfit, Batch(x, np.array(y, float), p))
         for x, below, p in options
         for y in _target_options(trace, p, output)
     ]
-    return min(scored, key=lambda entry: entry[0])[1] if scored else None
+    return min(scored, key=lambda entry: entry[:3])[3] if scored else None
 
 
 def confirmed_losses(trace: Trace, batch: Batch) -> set[str]:
@@ -99,6 +100,8 @@ def confirmed_losses(trace: Trace, batch: Batch) -> set[str]:
         "binary-cross-entropy": (y * np.log(p) + (1 - y) * np.log1p(-p)).sum(),
         "categorical-cross-entropy": (y * np.log(p)).sum(),
     }
+    if not y.any():  # then the gradient's own (p - y) p is the squared error
+        del totals["squared"]
     scalars = [*trace.scalars, *(array.item() for array in trace.arrays if array.size == 1)]
     pool = Pool(abs(np.array(scalars, float)), max(trace.closeness, 1e-7))
     shares = np.outer([1, 0.5], [1, 1 / p.shape[1], 1 / p.size])

@@ -55,11 +55,14 @@ def _sniff(text: str) -> str:
     keep = max(3, SAMPLE_CHARACTERS // max(map(len, lines), default=1))
     # Padding is not a delimiter, and would outvote the real one.
     sample = re.sub(r" *([,;\t|]) *", r"\1", re.sub(r"([ \t])\1+", r"\1", "\n".join(lines[-keep:])))
-    if len(present := [mark for mark in DELIMITERS.values() if mark in sample]) == 1:
-        return present[0]
+    marks = [mark for mark in DELIMITERS.values() if mark in sample]
+    if len(marks) > 1 and not re.search(r"\D,|,\D", "\n".join(lines[-3:])) and set(lines[-1]) & set(";\t|"):
+        marks = [mark for mark in marks if mark != ","]  # these commas are inside numbers
+    if len(marks) == 1:
+        return marks[0]
     from clevercsv import Sniffer
 
-    dialect = Sniffer().sniff(sample, delimiters="".join(DELIMITERS.values()))
+    dialect = Sniffer().sniff(sample, delimiters="".join(marks))
     if dialect is None or not dialect.delimiter:
         raise InputError(
             "expected at least two columns, a feature and a target, and could not tell what separates "
@@ -77,14 +80,19 @@ def _split(text: str, delimiter: str) -> list[Row]:
     try:
         for cells in reader:
             rows.append(Row(line, cells))
-            if reader.line_num > line and "\n".join(cells).count(delimiter) >= 2 * max(
-                len(rows[0].cells) - 1, 2
-            ):
+            if reader.line_num > line and any(_holds_rows(cell, delimiter) for cell in cells):
                 raise csv.Error("a quoted cell swallows the rows after it")
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {line}: {error}. Look for a quotation mark that is never closed.") from None
     return _filled_rows(rows)
+
+
+def _holds_rows(cell: str, delimiter: str) -> bool:
+    """Whether a quoted cell runs on into lines that are rows of the table."""
+    return any(
+        delimiter in line and any(map(is_number, line.split(delimiter))) for line in cell.split("\n")[1:]
+    )
 
 
 def _has_spaced_numbers(row: Row) -> bool:

@@ -1,13 +1,14 @@
 """Decide what each column holds: numbers, categories, or nothing a network can use."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from harness.data.numbers import decimal_evidence, is_missing, is_number, parse
+from harness.data.numbers import common_unit, decimal_evidence, is_missing, is_number, parse
 from harness.data.table import Table
 from harness.errors import InputError
 from harness.problem.network import Array
@@ -75,7 +76,8 @@ def _decimal_marks(table: Table, plain: list[Any], given: str | None) -> list[st
     if given or not any("," in cell and is_number(cell) for cells in texts for cell in set(cells)):
         return [given or "."] * len(plain)
     evidence = [
-        decimal_evidence([] if isinstance(cells, np.ndarray) else set(cells)) for cells in table.columns
+        decimal_evidence([] if isinstance(cells, np.ndarray) else dict.fromkeys(cells))
+        for cells in table.columns
     ]
     own = [max(votes, key=votes.__getitem__) if any(votes.values()) else None for votes, _ in evidence]
     in_file = set(own) - {None}
@@ -94,7 +96,8 @@ def _from_text(name: str, cells: Any, mark: str) -> Column:
     counts = {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
     if not counts:
         return Column(name, np.full(len(cells), np.nan), unfit="empty")
-    parsed = {cell: parse(cell, mark) for cell in counts}
+    unit = common_unit(counts) if len(counts) > 2 else ""
+    parsed = {cell: parse(cell.strip().removesuffix(unit), mark) for cell in counts}
     numbers = {cell: value for cell, value in parsed.items() if np.isfinite(value)}
     present, numeric = sum(counts.values()), sum(counts[cell] for cell in numbers)
     words = present - numeric
@@ -103,7 +106,7 @@ def _from_text(name: str, cells: Any, mark: str) -> Column:
         strays = tuple((i, cell) for i, cell in enumerate(cells) if cell in counts and cell not in numbers)
         return Column(name, np.array([numbers.get(cell, np.nan) for cell in cells]), strays=strays)
 
-    keys = {cell: "".join(cell.split()).casefold() for cell in counts}
+    keys = {cell: _label_key(cell) for cell in counts}
     spellings = {keys[cell]: " ".join(cell.split()) for cell in sorted(counts, key=counts.__getitem__)}
     codes = {key: code for code, key in enumerate(sorted(spellings))}
     values = np.array([codes[keys[cell]] if cell in keys else np.nan for cell in cells])
@@ -115,6 +118,12 @@ def _from_text(name: str, cells: Any, mark: str) -> Column:
     elif len(codes) > min(MOST_CATEGORIES, max(3, present // 2)):
         unfit = f"text with {len(codes):,} values"
     return Column(name, values, tuple(spellings[key] for key in codes), unfit=unfit)
+
+
+def _label_key(cell: str) -> str:
+    """Labels are one if they differ only in case, spaces, invisible characters, Unicode form or a final stop."""
+    folded = unicodedata.normalize("NFKC", cell).casefold()
+    return "".join(c for c in folded if c.isprintable() and c != " ").removesuffix(".")
 
 
 def _is_identifier(column: Column, number: int, columns: int) -> bool:

@@ -2,13 +2,14 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "null", "?", "<na>", "nat", "-", "--", "\u2013", "\u2014", "."}
 )
 
-_SIGNS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'", **dict.fromkeys("$€£¥%")})
+_SIGNS = str.maketrans({"\u2212": "-", "\u2019": "'", **dict.fromkeys("$€£¥%")})
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -17,12 +18,13 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_UNIT = re.compile(r"[-+]?[\d.,]+ ?((?:[^\W\d_]|°)[^\s\d]{0,7})")
 _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 
 
 def parse(cell: str, decimal: str) -> float:
     """The cell's value under this decimal mark, or NaN."""
-    text = cell.translate(_SIGNS).strip().removeprefix("'")
+    text = unicodedata.normalize("NFKC", cell).translate(_SIGNS).strip().removeprefix("'")
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = "-" + text[1:-1].strip()
     return float(text.translate(_TO_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else math.nan
@@ -47,3 +49,9 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[dict[str, int], str | None]:
             elif not math.isnan(point) and point != comma:
                 doubtful = doubtful or cell
     return votes, doubtful
+
+
+def common_unit(cells: Iterable[str]) -> str:
+    """The unit, such as mm, that follows the number in every one of these cells; or nothing."""
+    units = {found[1] if (found := _UNIT.fullmatch(cell.strip())) else "" for cell in cells}
+    return units.pop() if len(units) == 1 else ""

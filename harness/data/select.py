@@ -67,6 +67,10 @@ def to_dataset(name: str, table: Table, reading: Reading) -> Dataset:
             codes, categories[column.name] = _categories(column, keep)
             blocks.append(codes[:, None] == np.arange(len(categories[column.name])))
     y, classes = _target_values(target, keep, reading.task)
+    if len(y) > 5 * len(classes) > 0 and (
+        rare := [repr(classes[i]) for i in np.flatnonzero(np.bincount(y) == 1)]
+    ):
+        notices.append(f"Only one row has the class {listed(rare)}. Is it misspelt?")
     names = tuple(column.name for column in features)
     x = np.concatenate(blocks, axis=1, dtype=float)
     return Dataset(

@@ -62,7 +62,7 @@ def find_table(rows: list[Row], header: bool | None, *, commas: bool) -> Table:
 
     def is_note(cells: list[str]) -> bool:
         alone = _filled(cells) == 1 and len(cells) < width and not is_number(cells[0])
-        return alone or cells[0].startswith("#") and not any(map(is_number, cells))
+        return alone or (cells[0].startswith("#") and not any(map(is_number, cells)))
 
     while body and _is_title(body[-1].cells, used) and not any(map(is_number, body[-1].cells)):
         skipped.append(body.pop())
@@ -70,7 +70,7 @@ def find_table(rows: list[Row], header: bool | None, *, commas: bool) -> Table:
     notes = {
         row.line: row
         for row in body
-        if row.cells == repeated or _maybe_note(row, width) and is_note(row.cells)
+        if row.cells == repeated or (_maybe_note(row, width) and is_note(row.cells))
     }
     body = [row for row in body if row.line not in notes]
     if not body:

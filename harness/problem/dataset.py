@@ -77,7 +77,7 @@ class Dataset:
             reading = f"one-hot: {listed(values)}" if values else f"mean {next(means):.6g}"
             lines.append(f"  {name:<{width}}  {reading}")
         classes = listed(f"{name} ({count})" for name, count in found["classes"].items())
-        lines += ["Target", f"  {self.target:<{width}}  {classes or format(found['target_mean'], '.6g')}"]
+        lines += ["Target", f"  {self.target:<{width}}  {classes or f'mean {self.y.mean():.6g}'}"]
         return printable("\n".join(lines))
 
 

@@ -1,0 +1,188 @@
+"""Time every feature in a fresh process with no compile cache. docs/speed.md has the figures.
+
+Sweeps are timed beside plain_jax.py in the same run, because only ratios survive a noisy machine.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+
+KEYS = ["width", "depth", "learning_rate", "seed"]
+LONG_RATES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3]
+TABLE = {
+    "data": "table.csv",
+    "widths": [4, 8, 16],
+    "depths": [1, 2],
+    "lrs": [0.01, 0.1, 0.3, 1],
+    "steps": 2_000,
+}
+SWEEPS: dict[str, dict[str, Any]] = {
+    "long": {"widths": [2, 3, 5, 8, 12, 16], "depths": [1, 2, 3], "lrs": LONG_RATES, "steps": 80_000},
+    "many shapes": {
+        "widths": list(range(1, 17)),
+        "depths": [1, 2, 3],
+        "lrs": [0.01, 0.1],
+        "seeds": 2,
+        "steps": 2_000,
+    },
+    "table": TABLE,
+    "one run": {"widths": [5], "depths": [1], "lrs": [0.1], "seeds": 1, "steps": 1_000},
+    "mini-batches": {**TABLE, "batch_size": 8, "steps": 20_000},
+    "784-128-10": {
+        "data": "images.parquet",
+        "widths": [128],
+        "depths": [1],
+        "lrs": [0.1],
+        "seeds": 2,
+        "steps": 50,
+        "records": 5,
+    },
+    "depth 32": {"widths": [8], "depths": [32], "lrs": [0.01, 0.1], "steps": 5_000},
+    "100,000 runs": {
+        "widths": [4, 8],
+        "depths": [1, 2],
+        "lrs": np.geomspace(0.001, 1, 100).tolist(),
+        "seeds": 250,
+        "steps": 1_000,
+    },
+}
+GROWTH: dict[str, dict[str, Any]] = {
+    "base": {},
+    "10x runs": {"seeds": 20},
+    "10x steps": {"steps": 20_000},
+    "10x rows": {"data": "rows.csv"},
+}
+COMMANDS = {
+    "--help": ("--help", ""),
+    "bad option": ("sweep --widths 0", ""),
+    "compare, small": ("compare", "compare()"),
+    "compare, depth 32": ("compare --hidden " + ",".join(["64"] * 32), "compare(hidden=[64] * 32)"),
+    "compare, 784-128-10": (
+        "compare --hidden 128 --data images.parquet",
+        "compare(hidden=128, data='images.parquet')",
+    ),
+    "compare --referee": ("compare --hidden 64,64 --referee", "compare(hidden=[64, 64], referee=True)"),
+    "data, 200 rows": ("data table.csv", "read_data('table.csv')"),
+    "data, 200,000 rows": ("data long.csv", "read_data('long.csv')"),
+    "default sweep and report": ("sweep --out default", "report(harness.sweep())"),
+    "report": ("report default", "report('default')"),
+    "check": (f"check {Path(__file__).parents[2] / 'tests/checking/programs/update_first.py'}", ""),
+}
+
+
+def write_data(folder: Path) -> None:
+    generator = np.random.default_rng(0)
+    for name, rows in (("table", 200), ("rows", 2_000), ("long", 200_000)):
+        x = generator.standard_normal((rows, 6))
+        pd.DataFrame(x).add_prefix("x").assign(y=1 / (1 + np.exp(x[:, 0] * x[:, 1] - x[:, 2]))).to_csv(
+            folder / f"{name}.csv", index=False
+        )
+    images = pd.DataFrame(generator.standard_normal((10_000, 784)) / 28).add_prefix("pixel")
+    images.assign(label=generator.choice(list("abcdefghij"), 10_000)).to_parquet(folder / "images.parquet")
+
+
+def timed(folder: Path, *arguments: str, code: int = 0) -> tuple[float, float]:
+    """Seconds and peak GB of one Python process."""
+    environment = os.environ | {
+        "XDG_CACHE_HOME": str(folder / uuid4().hex),
+        "MPLCONFIGDIR": str(folder / "fonts"),
+    }
+    began = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) != code:
+        raise RuntimeError(f"{' '.join(arguments)} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+
+
+def flags(options: dict[str, Any]) -> list[str]:
+    return [
+        f"--{name.replace('_', '-')}={','.join(map(str, np.ravel(value)))}" for name, value in options.items()
+    ]
+
+
+def sweep_command(folder: Path, options: dict[str, Any], out: str) -> tuple[float, float]:
+    return timed(
+        folder,
+        "-m",
+        "harness",
+        "sweep",
+        "--init=uniform",
+        "--no-bias",
+        "--no-scale",
+        "--no-report",
+        f"--out={out}",
+        *flags(options),
+    )
+
+
+def time_sweep(folder: Path, name: str, baseline: Path) -> None:
+    options, out = SWEEPS[name], uuid4().hex
+    plain, _ = timed(folder, str(baseline), f"--out={out}.parquet", *flags(options))
+    command, memory = sweep_command(folder, options, out)
+    python, _ = timed(
+        folder,
+        "-c",
+        f"import harness; harness.sweep(init='uniform', bias=False, scale=False, **{options}).runs",
+    )
+    theirs = pd.read_parquet(folder / f"{out}.parquet", filters=[("step", "=", options["steps"])])
+    both = theirs.merge(pd.read_parquet(folder / out / "runs.parquet"), on=KEYS)
+    gap = (
+        "other batches"
+        if "batch_size" in options
+        else f"{abs(both.loss_manual_x - both.loss_manual_y).max():.0e}"
+    )
+    print(
+        f"| {name} | {plain:.1f} | {command:.1f} | {python:.1f} | {plain / command:.1f}x | {memory:.2f} | {gap} |",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[*SWEEPS, "growth", "commands"], help="default: all")
+    parser.add_argument("--baseline", type=Path, default=Path(__file__).with_name("plain_jax.py"))
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_data(folder)
+        print("| Sweep | Plain JAX, s | Command, s | Python, s | Ratio | Peak GB | Final losses differ by |")
+        for sweep in (one for one in arguments.names if one in SWEEPS):
+            time_sweep(folder, sweep, arguments.baseline.resolve())
+        for growth, change in GROWTH.items() if "growth" in arguments.names else ():
+            options = {
+                "data": "table.csv",
+                "widths": [8],
+                "depths": [1],
+                "lrs": [0.1, 1],
+                "seeds": 2,
+                "steps": 2_000,
+            } | change
+            print(
+                "| {} | {:.1f} s | {:.2f} GB |".format(growth, *sweep_command(folder, options, uuid4().hex)),
+                flush=True,
+            )
+        for feature, (command, call) in COMMANDS.items() if "commands" in arguments.names else ():
+            code = {"bad option": 2, "check": 1}.get(feature, 0)
+            seconds = timed(folder, "-m", "harness", *command.split(), code=code)[0]
+            python = f"{timed(folder, '-c', f'import harness; harness.{call}')[0]:.2f}" if call else ""
+            print(f"| {feature} | {seconds:.2f} | {python} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

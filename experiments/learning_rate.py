@@ -1,0 +1,78 @@
+"""Over six decades of learning rate, when do two correct twins drift apart although their gradients agree?"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import study
+
+import harness
+
+COLOURS = {"descending": "#f3dfae", "converged": "C0", "stalled": "0.7", "diverged": "C3"}
+PARTED = 1e-6
+LIMITS = "XOR, 2-8-1, 5,000 steps. Which unstable runs part depends on rounding, and so on the machine; the rates at which they do are steadier."
+
+
+def run(out: Path, quick: bool) -> None:
+    rates, seeds = np.logspace(-3, 3, 13 if quick else 37), 4 if quick else 16
+    options = {"problem": "xor", "widths": 8, "depths": 1, "lrs": rates, "seeds": seeds, "steps": 5_000}
+    sweeps = [
+        harness.sweep(output=output, **options).runs.assign(output=output) for output in ("sigmoid", "linear")
+    ]  # type: ignore[arg-type]
+    pd.concat(sweeps).to_csv(out / "runs.csv", index=False)
+
+    with harness.figure(out / "learning_rate", 2, 2, height=4.6, sharex=True, height_ratios=[1, 1.5]) as axes:
+        for top, bottom, runs in zip(axes[:2], axes[2:], sweeps, strict=True):
+            shares = 100 * pd.crosstab(runs.learning_rate, runs.status, normalize="index").reindex(
+                columns=list(COLOURS), fill_value=0
+            )
+            top.stackplot(
+                shares.index,
+                shares.T,
+                labels=list(COLOURS),
+                colors=list(COLOURS.values()),
+                step="mid",
+                linewidth=0,
+            )
+            top.set(
+                title=f"{runs.output[0].capitalize()} output",
+                ylabel=f"% of {seeds} seeds",
+                xscale="log",
+                ylim=(0, 100),
+            )
+            values = runs[["discrepancy", "drift"]].mask(runs.status == "diverged")
+            placed = harness.log_scale(bottom, values, least=1e-19, include=1)
+            bottom.plot(
+                runs.learning_rate, placed[:, 1], "^", color="C4", markersize=3, label="drift of the weights"
+            )
+            bottom.plot(
+                runs.learning_rate,
+                placed[:, 0],
+                ".",
+                color="black",
+                markersize=3,
+                label="discrepancy of the gradients",
+            )
+            bottom.set(xlabel="Learning rate", ylabel="Largest gap, one mark per run")
+        axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+        axes[0].figure.legend(
+            *axes[2].get_legend_handles_labels(), loc="outside lower center", ncols=2, markerscale=2
+        )
+
+
+def finding(out: Path) -> str:
+    runs = pd.read_csv(out / "runs.csv")
+    sigmoid, linear = (runs[runs.output == output] for output in ("sigmoid", "linear"))
+    converged, bounded = sigmoid[sigmoid.status == "converged"].learning_rate, runs[runs.status != "diverged"]
+    parted = bounded[bounded.drift > PARTED]
+    return (
+        f"With a sigmoid output, runs converge at rates from {converged.min():.2g} to {converged.max():.3g} and stall in saturation above that; with a "
+        f"linear one they diverge from {linear[linear.status == 'diverged'].learning_rate.min():.2g}. In {len(parted)} of {len(bounded):,} "
+        f"bounded runs the twins end more than {PARTED:g} apart, by up to {parted.drift.max():.2g}, although their gradients never differ by "
+        f"more than {parted.discrepancy.max():.0e}. That happens only at rates of {parted.learning_rate.min():.2g} and up, where descent is "
+        "unstable and amplifies rounding, so drift is no evidence of a wrong gradient."
+    )
+
+
+if __name__ == "__main__":
+    study.main(run, "learning_rate")

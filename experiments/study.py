@@ -1,0 +1,32 @@
+"""What the experiment scripts share: their command line, and one way to draw a spread over seeds."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+
+RESULTS = Path(__file__).resolve().parents[1] / "results"
+
+
+def main(run: Callable[[Path, bool], Any], name: str = "") -> None:
+    parser = argparse.ArgumentParser(description=run.__globals__["__doc__"])
+    parser.add_argument("--quick", action="store_true", help="a small version, to see that it works")
+    parser.add_argument("--out", type=Path, default=RESULTS / name, help=f"default: results/{name}")
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    run(arguments.out, arguments.quick)
+    print(f"Wrote {arguments.out}")
+
+
+def median_and_range(ax: Any, table: pd.DataFrame, x: str, y: str, **style: Any) -> None:
+    """The median over seeds, in a band from the least to the greatest."""
+    sns.lineplot(table, x=x, y=y, estimator="median", errorbar=("pi", 100), ax=ax, **{"marker": "o", **style})
+
+
+def doubling_axis(ax: Any, values: Any, label: str) -> None:
+    ax.set_xscale("log", base=2)
+    ax.set_xticks(values, map(str, values))
+    ax.set_xlabel(label)

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+import harness
+from harness.testing import assert_backprop
+
+X = np.random.default_rng(0).normal(size=(12, 4))
+PLAIN = {"solver": "sgd", "momentum": 0, "random_state": 0, "learning_rate_init": 0.05}
+
+
+def test_scikit_learns_regressor_is_correct_and_left_as_it_was():
+    model = MLPRegressor(hidden_layer_sizes=(5, 3), activation="logistic", **PLAIN).partial_fit(
+        X, X[:, :2] ** 2
+    )
+    before = model.predict(X)
+    assert_backprop(model, model.partial_fit, model.predict, X, X[:, :2] ** 2)
+    np.testing.assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize(
+    ("classes", "options", "verdict"),
+    [(3, PLAIN, "correct"), (2, PLAIN, "correct"), (3, {"random_state": 0}, "inconclusive")],
+)
+def test_scikit_learns_classifier(classes, options, verdict):
+    y = np.arange(12) % classes
+    model = MLPClassifier(hidden_layer_sizes=(5,), **options).partial_fit(X, y, classes=range(classes))
+    assert harness.check_object(model, model.partial_fit, model.predict_proba, X, y).verdict == verdict
+    assert np.isfinite(model.partial_fit(X, y).predict_proba(X)).all()
+
+
+class Forgetful:
+    def __init__(self):
+        self.into, self.out = np.zeros((3, 4)), np.zeros((2, 3))
+
+    def predict(self, columns):
+        self.inside = np.tanh(self.into @ columns)
+        return self.out @ self.inside
+
+    def learn(self, columns, wanted):
+        miss = self.predict(columns) - wanted
+        self.into, self.out = (
+            self.into - 0.01 * self.out.T @ miss @ columns.T,
+            self.out - 0.01 * miss @ self.inside.T,
+        )
+
+
+def test_a_faulty_object_with_zero_weights():
+    model = Forgetful()
+    with pytest.raises(AssertionError, match="missing-slope in layer 1"):
+        assert_backprop(model, model.learn, model.predict, X.T, X.T[:2])
+    assert not model.into.any()

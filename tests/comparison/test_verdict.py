@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from calibration import comparisons
+
+import harness
+from harness.testing import assert_gradient
+
+
+def altered(layer, change):
+    def gradient(weights, x, y):
+        found = harness.loss_and_gradient(weights, x, y)[1]
+        found[layer - 1] = tuple(change(tensor) for tensor in found[layer - 1])
+        return found
+
+    return gradient
+
+
+def test_correct_forms_are_never_wrong():
+    table = pd.DataFrame(comparisons(12, widest=48, deepest=8))
+    assert "wrong" not in set(table.verdict)
+    assert set(
+        table.query("weights == 'fresh' and activation == 'sigmoid' and dtype == 'float64'").verdict
+    ) == {"correct"}
+
+
+@pytest.mark.parametrize("depth", [0, 1, 8, 32])
+def test_a_tiny_error_is_found_in_its_layer(depth):
+    assert harness.compare(hidden=[6] * depth).resolution < 1e-11
+    for layer in range(1, depth + 2):
+        result = harness.compare(altered(layer, lambda g: g * (1 + 1e-10)), hidden=[6] * depth)
+        assert (result.verdict, result.wrong_layers) == ("wrong", [layer])
+
+
+@pytest.mark.parametrize("options", [{}, {"init": "uniform", "bias": False}])
+def test_update_first_shows_at_a_tiny_rate(options):
+    assert harness.compare(manual="update-first", lr=1e-9, **options).wrong_layers == [1]
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 0.0])
+@pytest.mark.parametrize("options", [{"hidden": [6] * 8}, {"hidden": [64], "init": "uniform"}])
+def test_empty_gradients_never_pass(value, options):
+    result = harness.compare(altered(1, lambda g: np.full_like(g, value)), **options)
+    assert result.verdict == "wrong" if "init" not in options or value else result.verdict != "correct"
+    json.dumps(result.to_dict(), allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    ("reason", "options"),
+    [
+        ("saturation", {"hidden": [64, 64], "init": "uniform", "bias": False}),
+        ("kink", {"activation": "relu", "init": [np.array([[4, -1, 0], [1, 1, 1]]), np.ones((1, 2))]}),
+        ("underflow", {"init": "zeros"}),
+        ("converged", {"init": [np.zeros((1, 1))], "data": ([[1.0]], [0.5 + 1e-12])}),
+        ("not-finite", {"activation": "relu", "output": "linear", "init_scale": 1e200}),
+        ("precision", {"dtype": "float32", "hidden": [512, 512], "activation": "tanh"}),
+    ],
+)
+def test_inconclusive_says_why(reason, options):
+    result = harness.compare(**options)
+    assert (result.verdict, result.reason) == ("inconclusive", reason)
+    assert "Try" in result.headline()
+
+
+def test_the_referee_tells_which_side_errs():
+    stock = harness.compare(hidden=[60], init="uniform", bias=False, sigmoid="stock", referee=True).referee
+    assert (
+        max(row.manual_error for row in stock.layers)
+        < 1e-13
+        < 1e-6
+        < min(row.autodiff_error for row in stock.layers)
+    )
+    assert (
+        "The manual gradient is wrong in layer 1"
+        in harness.compare(manual="update-first", referee=True).referee.finding
+    )
+
+
+def test_the_referee_samples_a_large_problem():
+    ruling = harness.compare(
+        altered(2, lambda g: -g), hidden=[64, 64], problem="regression", referee=True
+    ).referee
+    assert ruling.sampled
+    assert ruling.rows < 128
+    assert [row.manual_error > 1 for row in ruling.layers] == [False, True, False]
+
+
+def test_explain_shows_mazurs_numbers():
+    weights = [([[0.15, 0.2], [0.25, 0.3]], [0.35] * 2), ([[0.4, 0.45], [0.5, 0.55]], [0.6] * 2)]
+    text = harness.compare(
+        init=weights, data=([[0.05, 0.1]], [[0.01, 0.99]]), loss="half-squared", explain=True
+    ).explanation
+    assert "0.593269992" in text
+    assert "0.298371109" in text
+    assert text.count("0.0821670406") == 2  # dL/dw5, by hand and by JAX
+
+
+def test_the_assertion_fails_with_the_table():
+    assert_gradient(altered(1, lambda g: g))
+    with pytest.raises(AssertionError, match=r"(?s)wrong: .* layer 2.*worst entry"):
+        assert_gradient(altered(2, lambda g: 2 * g))
+    assert "<table>" in harness.compare()._repr_html_()
+
+
+def test_a_gradient_of_the_wrong_form_is_refused():
+    with pytest.raises(harness.InputError, match="out, in"):
+        harness.compare(lambda weights, x, y: [w.T for w in weights], bias=False)

@@ -1,0 +1,166 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import harness
+from harness.options import make_setup
+
+
+@pytest.fixture
+def read(tmp_path):
+    def from_text(text, **options):
+        (tmp_path / "table.csv").write_text(text, "utf-8")
+        return harness.read_data(tmp_path / "table.csv", **options)
+
+    return from_text
+
+
+@settings(max_examples=300)
+@given(
+    seed=st.integers(0, 10_000),
+    rows=st.integers(6, 30),
+    columns=st.integers(1, 5),
+    delimiter=st.sampled_from([",", ";", "\t", "\t\t", "   ", "|"]),
+    comma=st.booleans(),
+    header=st.booleans(),
+    title=st.sampled_from(["", "Messwerte März", "Site A, second visit"]),
+    gaps=st.booleans(),
+    padded=st.booleans(),
+    newline=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_any_dialect_reads_back(
+    tmp_path_factory, seed, rows, columns, delimiter, comma, header, title, gaps, padded, newline, encoding
+):
+    x = np.random.default_rng(seed).normal(0, 50, (rows, columns)).round(2)
+    cells = [
+        [*(f"{v:.2f}".replace(".", "," if comma else ".") for v in row), ("süß", "sauer")[i % 2]]
+        for i, row in enumerate(x)
+    ]
+    names = [f"größe{i}" for i in range(columns)]
+    cells = [[*names, "art"]] * header + cells
+    cells = [
+        [f'"{cell}"' if delimiter in cell else f" {cell} " if padded else cell for cell in row]
+        for row in cells
+    ]
+    title = f'"{title}"' if delimiter.strip() in title and title else title
+    lines = [title, ""] * bool(title) + [
+        line for row in cells for line in [delimiter.join(row), ""][: 1 + gaps]
+    ]
+    path = tmp_path_factory.getbasetemp() / "dialect.txt"
+    path.write_bytes(newline.join(lines).encode(encoding))
+    found = harness.read_data(path)
+    np.testing.assert_array_equal(found.x, x)
+    assert found.classes == ("sauer", "süß")
+    assert found.features == tuple(names if header else (f"column {i + 1}" for i in range(columns)))
+
+
+def test_every_container_gives_the_same(tmp_path):
+    frame = pd.DataFrame(
+        {"a": [1.5, 2, np.nan, 4, 5, 6], "b": list("uvuvuv"), "y": [0.1, 0.2, 0.3, 0.4, 0.5, 0.7]}
+    )
+    frame.to_csv(tmp_path / "t.csv")
+    frame.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
+    frame.to_parquet(tmp_path / "t.parquet")
+    for source in (frame, (frame[["a", "b"]], frame.y), *tmp_path.iterdir()):
+        found = harness.read_data(source)
+        assert found.x.tolist() == [[1.5, 1, 0], [2, 0, 1], [4, 0, 1], [5, 1, 0], [6, 0, 1]]
+        assert (found.y.ravel().tolist(), found.dropped_rows) == ([0.1, 0.2, 0.4, 0.5, 0.7], 1)
+
+
+def test_columns_are_told_apart(read):
+    labels = ["Yes", "no", "yes ", "NO", "Yes", "no"]
+    lines = [
+        f"{100 + i},2024-03-0{i % 2 + 1},note {i},{'ab'[i % 2]},{i / 2},{labels[i % 6]}" for i in range(12)
+    ]
+    text = "\n".join(
+        ["id,day,comment,site,dose,healed", *lines, "112,,,a,?,no", "113,,,NA,1,no", "114,,,b,two,no"]
+    )
+    found = read(text)
+    assert found.features == ("site", "dose")
+    assert list(found.left_out) == ["id", "day", "comment"]
+    assert found.classes == ("no", "Yes")
+    assert found.dropped_rows == 3
+    assert "Line 16, column 'dose': expected a number, got 'two'" in found.notices[0]
+    assert read(text, features=["DOSE", 1], target="site").features == ("dose", "id")
+
+
+def test_the_task_can_be_overridden(read):
+    text = "x,score\n0.5,3\n0.7,10\n0.1,3\n"
+    assert read(text).classes == ()
+    assert read(text, task="classification").classes == ("3", "10")
+
+
+@pytest.mark.parametrize(
+    ("text", "x"),
+    [
+        (
+            '1.5   8  20.\t"a b"\n2.5   4  30.\t"c d"\n3.5   6  40.\t"a b"\n',
+            [[1.5, 8, 20], [2.5, 4, 30], [3.5, 6, 40]],
+        ),
+        ("a\t\tb\ty\n100000.5\t2\t\t3\n4\t\t5\t6\n", [[100000.5, 2], [4, 5]]),
+        ("a\tb\ty\n1\t\t3\n4\t5\t6\n7\t8\t9\n", [[4, 5], [7, 8]]),
+        ("1,5;2,5\n3,5;4,5\n", [[1.5], [3.5]]),
+        ('a,y\n"1,234.5",2\n"$2,000",3\n', [[1234.5], [2000]]),
+        ("Survey;;\n;;\na;b;y\n1;2;3\n4;5;6\nSource: us;;\n", [[1, 2], [4, 5]]),
+        ("a,y\n1.5 mm,2\n2 mm,3\n4 mm,5\n", [[1.5], [2], [4]]),
+        ("a,y\nCafé,2\ncafe\u0301.,3\nBar,5\nBAR,1\n", [[0, 1], [0, 1], [1, 0], [1, 0]]),
+        ("a,y,\n1,2,\n3,4,\n", [[1], [3]]),
+        ('"a" "y"\n"1" 5 2\n"2" 7 4\n"3" 6 1\n', [[5], [7], [6]]),
+    ],
+)
+def test_layouts(read, text, x):
+    assert read(text).x.tolist() == x
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("a,b\n", "no rows follow"),
+        ("1\n2\n3\n", "two columns"),
+        ("a,y,\n1,4,1\n2,6,\n3,8,7\n", "column 3 has values .* Decimal commas"),
+        ("a,b,y\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2 cells"),
+        ("a,y\n5,4,1\n2,6,6\n", "line 2 has 3 cells.*Decimal commas"),
+        ("a;y\n1,234;1\n2,345;2\n", "line 2, column 'a'.*--decimal"),
+        ("name,2019,2020,2021\n1,2,3,4\n5,6,7,8\n", "--header"),
+        ("a,y\n?,1\n2,NA\n", "no row is complete"),
+        ("a,y\n1,p\n2,q\n3,r\n", "--target"),
+        ('a,y\n1,"x\n2,y\n3,x\n4,y\n', "never closed"),
+    ],
+)
+def test_refusals_name_the_cause(read, text, message):
+    with pytest.raises(harness.InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx", "t.parquet"])
+def test_a_binary_file_is_refused(tmp_path, name):
+    (tmp_path / name).write_bytes(bytes(range(256)) * 20)
+    with pytest.raises(harness.InputError, match=name):
+        harness.read_data(tmp_path / name)
+
+
+def test_an_option_settles_an_ambiguity(read):
+    assert read("a;y\n1,234;1\n2,345;2\n", decimal="comma").x[0, 0] == 1.234
+    assert read("a;y\n1,234;1\n2,345;2\n", decimal="point").x[0, 0] == 1234
+    assert read("name,2019,2020,2021\n1,2,3,4\n5,6,7,8\n", header=True).target == "2021"
+
+
+def test_holdout_is_stratified_and_scaled_by_the_training_rows():
+    x = np.random.default_rng(0).normal(5, 3, (100, 2))
+    problem = make_setup(data=(x, ["a"] * 80 + ["b"] * 20), holdout=0.2).problem
+    assert (problem.holdout[1].size, problem.holdout[1].sum()) == (20, 4)
+    np.testing.assert_allclose([problem.x.mean(axis=1), problem.x.std(axis=1)], [[0, 0], [1, 1]], atol=1e-12)
+    assert abs(problem.holdout[0].mean(axis=1)).min() > 1e-3
+
+
+def test_held_out_rmse_is_in_the_targets_units():
+    x = np.random.default_rng(0).normal(size=(200, 1))
+    y = 1000 * x[:, 0] + np.random.default_rng(1).normal(0, 50, 200)
+    runs = harness.sweep(
+        data=(x, y), holdout=0.5, output="linear", widths=1, depths=0, lrs=0.1, seeds=1, steps=200
+    ).runs
+    assert 40 < runs.holdout_rmse[0] < 60

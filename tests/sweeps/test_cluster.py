@@ -1,0 +1,61 @@
+import os
+
+import pandas as pd
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+
+import harness
+from harness.sweeps.store import Store
+
+OPTIONS = {
+    "problem": "xor",
+    "widths": [3, 6],
+    "depths": [1, 2],
+    "lrs": [0.5, 20],
+    "seeds": 4,
+    "steps": 60_000,
+}
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_cluster_that_loses_a_worker_gives_the_local_tables(monkeypatch, command, tmp_path):
+    local = harness.sweep(**OPTIONS)
+    loopback = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **loopback) as cluster,
+        Client(cluster) as client,
+    ):
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        assert {
+            c.laddr.ip for member in family for c in member.net_connections() if c.status == "LISTEN"
+        } == {"127.0.0.1"}
+        victims, add = list(client.run(os.getpid).values())[:1], Store.add
+
+        def add_and_kill(*arguments):
+            add(*arguments)
+            if victims:
+                psutil.Process(victims.pop()).kill()
+
+        monkeypatch.setattr(Store, "add", add_and_kill)
+        remote = harness.sweep(scheduler=client, **OPTIONS)
+        assert not victims
+        by_address = command(
+            "sweep",
+            "--scheduler",
+            cluster.scheduler_address,
+            "--depths",
+            1,
+            "--steps",
+            9,
+            "--no-report",
+            "--out",
+            tmp_path,
+        )
+        assert by_address[0] == 0
+    for table in ("runs", "history", "layers"):
+        pd.testing.assert_frame_equal(remote.read(table), local.read(table), check_exact=True)

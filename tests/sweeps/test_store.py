@@ -1,0 +1,189 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness
+from harness.sweeps import execute, store
+
+SMALL = {"widths": [2, 3], "depths": 1, "lrs": [0.1], "seeds": 2, "steps": 20}
+FORMAT_1 = Path(__file__).parents[1] / "fixtures/format_1"
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+def assert_same_tables(one, other):
+    for table in ("runs", "history", "layers"):
+        pd.testing.assert_frame_equal(
+            harness.load(one).read(table), harness.load(other).read(table), check_exact=True
+        )
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    runs, advance = [], execute.advance
+    monkeypatch.setattr(
+        execute, "advance", lambda settings, job: runs.extend(job.runs) or advance(settings, job)
+    )
+    return runs
+
+
+def test_extending_trains_only_the_new_runs(tmp_path, trained):
+    harness.sweep(out=tmp_path, **SMALL)
+    trained.clear()
+    assert len(harness.sweep(out=tmp_path, **SMALL | {"seeds": 3}).runs) == 6
+    assert {run.seed for run in trained} == {2}
+    trained.clear()
+    assert len(harness.sweep(out=tmp_path, **SMALL).runs) == 4
+    assert len(harness.sweep(out=tmp_path, **SMALL | {"seeds": 3}).runs) == 6
+    assert not trained
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"steps": 30}, "steps is 20 there and 30 here"),
+        ({"bias": False}, "bias is True"),
+        ({"problem": "xor"}, "the data differs"),
+    ],
+)
+def test_other_settings_never_mix(tmp_path, change, message):
+    harness.sweep(out=tmp_path, **SMALL)
+    with pytest.raises(harness.InputError, match=message):
+        harness.sweep(out=tmp_path, **SMALL | change)
+    assert len(harness.load(tmp_path).runs) == 4
+
+
+@pytest.mark.parametrize("name", ["runs.csv", "manifest.json", "thesis.tex"])
+def test_someone_elses_folder_is_left_alone(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(harness.InputError, match=name):
+        harness.sweep(out=tmp_path, **SMALL)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "{}")]
+
+
+def test_a_second_sweep_on_one_folder_is_refused(tmp_path, python):
+    with store.locked(tmp_path):
+        second = python("-m", "harness", "sweep", "--out", tmp_path)
+    assert second.returncode == 2
+    assert "in use by another sweep" in second.stderr
+
+
+def test_a_damaged_file_is_trained_again(tmp_path):
+    harness.sweep(out=tmp_path / "a", **SMALL)
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    next((tmp_path / "b/store").iterdir()).write_bytes(b"torn")
+    harness.sweep(out=tmp_path / "b", **SMALL)
+    assert_same_tables(tmp_path / "a", tmp_path / "b")
+
+
+@posix
+def test_kills_lose_little_and_change_nothing(tmp_path):
+    short_slices = "import harness.sweeps.job as job, harness.cli as cli; job.SLICE_SECONDS = job.CALL_SECONDS = 0.05; cli.run()"
+    arguments = "sweep --problem xor --widths 3,12 --depths 2 --lrs 1,20 --seeds 2 --steps 400000 --batch-size 2 --no-report --out"
+
+    def start(name):
+        command = [sys.executable, "-c", short_slices, *arguments.split(), tmp_path / name]
+        default_interrupt = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
+        return subprocess.Popen(
+            command,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=default_interrupt,
+        )
+
+    def stored():
+        return {
+            (path.name, path.stat().st_size, path.stat().st_ino)
+            for path in tmp_path.glob("killed/store/[!.]*.npz")
+        }
+
+    for number, (how, code) in enumerate([(signal.SIGKILL, -9), (signal.SIGINT, 130)]):
+        before, deadline = stored(), time.monotonic() + 100
+        with start("killed") as process:
+            while stored() <= before and time.monotonic() < deadline:
+                time.sleep(0.02)
+            process.send_signal(how)
+            errors = process.communicate()[1]
+        assert process.returncode == code
+        assert "Traceback" not in errors
+        assert ("from checkpoints" in errors) == bool(number)
+    with pytest.raises(harness.InputError, match="has not finished"):
+        harness.load(tmp_path / "killed")
+    for name in ("killed", "whole"):
+        with start(name) as process:
+            process.communicate()
+    assert_same_tables(tmp_path / "killed", tmp_path / "whole")
+
+
+@posix
+def test_a_full_disk_loses_nothing(tmp_path, python):
+    arguments = [
+        "sweep",
+        "--widths",
+        "2",
+        "--depths",
+        "1",
+        "--seeds",
+        "20",
+        "--steps",
+        "60",
+        "--no-report",
+        "--out",
+    ]
+    capped = "import resource, harness.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)); exit(harness.cli.main())"
+    failed = python("-c", capped, *arguments, tmp_path / "a")
+    assert failed.returncode == 2
+    assert "cannot write" in failed.stderr
+    assert [python("-m", "harness", *arguments, tmp_path / name).returncode for name in "ab"] == [0, 0]
+    assert_same_tables(tmp_path / "a", tmp_path / "b")
+
+
+def test_format_1_opens_whole(tmp_path, trained):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "copy")
+    results = harness.load(folder)
+    assert (len(results.runs), len(results.history), len(results.layers)) == (8, 40, 100)
+    np.testing.assert_allclose(
+        results.runs.loss_manual, pd.read_csv(folder / "runs.csv").loss_manual, rtol=1e-14
+    )
+    assert [w.shape for w, _ in results.weights(3, 2, 1.0, 1)] == [(3, 2), (3, 3), (3, 3)]
+    assert "Held-out accuracy" in harness.report(results).read_text("utf-8")
+    harness.sweep(
+        out=folder,
+        problem="classification",
+        widths=3,
+        depths=[1, 2],
+        lrs=[0.1, 1],
+        seeds=2,
+        steps=40,
+        records=5,
+        holdout=0.25,
+    )
+    assert not trained
+    assert_same_tables(folder, FORMAT_1)
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    manifest = json.loads((FORMAT_1 / "manifest.json").read_text())
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    for call in (lambda: harness.load(tmp_path), lambda: harness.sweep(out=tmp_path, **SMALL)):
+        with pytest.raises(harness.InputError, match=r"format 99.*Upgrade"):
+            call()
+
+
+def test_a_checkpoint_never_unpickles(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    harness.sweep(out=tmp_path / "a", **SMALL)
+    np.savez(tmp_path / "a/store/trap.npz", runs=np.array([Trap()]))
+    assert len(harness.sweep(out=tmp_path / "a", **SMALL | {"seeds": 3}).runs) == 6
+    assert not (tmp_path / "ran").exists()

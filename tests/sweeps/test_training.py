@@ -1,0 +1,162 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from calibration import HEADS
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import harness
+from harness.manual.procedures import PROCEDURES
+from harness.problem.network import Network
+from harness.sweeps import plan
+from harness.training import kernel, trainer
+from harness.training.batches import RowOrder
+from harness.training.shape import Shape
+
+X, Y = np.random.default_rng(0).normal(size=(6, 3)), np.eye(2)[[0, 1, 1, 0, 1, 0]]
+
+
+def flat(weights):
+    return np.concatenate(
+        [np.ravel(t) for layer in weights for t in (layer if isinstance(layer, tuple) else [layer])]
+    )
+
+
+def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
+    weights, losses = harness.initial_weights(sizes, seed=seed, bias=bias), []
+    order = RowOrder(np.array([seed]), len(X), batch or 1)(0, steps)[0]
+    for rows in order if batch else [slice(None)] * steps:
+        loss, gradient = harness.loss_and_gradient(weights, X[rows], Y[rows], lr=lr, **options)
+        pairs = zip(weights, gradient, strict=True)
+        weights = [(w[0] - lr * g[0], w[1] - lr * g[1]) if bias else w - lr * g for w, g in pairs]
+        losses.append(loss)
+    return flat(weights), np.array(losses)
+
+
+@settings(max_examples=16)
+@given(
+    layout=st.sampled_from([(0, False), (4, False), (2, True)]),
+    depth=st.integers(0, 3),
+    activation=st.sampled_from(["sigmoid", "tanh", "relu"]),
+    head=st.sampled_from(HEADS),
+    manual=st.sampled_from(PROCEDURES),
+    batch=st.sampled_from([None, 1, 4]),
+    bias=st.booleans(),
+    l2=st.sampled_from([0, 0.1]),
+)
+def test_compiled_and_padded_training_equals_numpy(layout, depth, activation, head, manual, batch, bias, l2):
+    def pad_everything(*arguments, cheapest=plan._cheapest_shape):
+        return 1, replace(cheapest(*arguments)[1], lanes=layout[0], stacked=layout[1])
+
+    network = {"activation": activation, "output": head[0], "loss": head[1], "l2": l2}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plan, "_cheapest_shape", pad_everything)
+        results = harness.sweep(
+            data=(X, Y), scale=False, widths=[2, 5], depths=depth, lrs=[0.05, 0.3], seeds=[1, 7], steps=15,
+            records=4, batch_size=batch, bias=bias, manual=manual, **network,
+        )  # fmt: skip
+    for run in results.runs.iloc[::3].itertuples():
+        for twin, procedure in (("manual", manual), ("autodiff", "chain")):
+            sizes = [3, *[run.width] * depth, 2]
+            expected = in_numpy(
+                sizes, run.learning_rate, run.seed, 15, batch, bias, manual=procedure, **network
+            )[0]
+            np.testing.assert_allclose(
+                flat(results.weights(*run[1:5], twin=twin)), expected, rtol=1e-10, atol=1e-13
+            )
+    assert set(results.runs.verdict) == {"correct" if manual == "chain" or not depth else "wrong"}
+
+
+def test_steps_to_converge_is_exact():
+    losses = in_numpy([3, 4, 2], 1.0, 0, 600, None, True)[1]
+    run = harness.sweep(
+        data=(X, Y), scale=False, widths=4, depths=1, lrs=1, seeds=1, steps=600, records=3, target_loss=0.1
+    ).runs
+    assert run.steps_to_converge[0] == np.flatnonzero(losses <= 0.1)[0]
+
+
+def test_retiring_cycling_runs_changes_no_bit(monkeypatch):
+    options = {"widths": 3, "depths": 1, "lrs": [0.01, 1, 8, 20, 30], "seeds": 3, "steps": 5_003}
+    skipped, advance = [], trainer.Trainer.advance
+    monkeypatch.setattr(
+        trainer.Trainer, "advance", lambda *a, **k: skipped.append(k["cycling"].any()) or advance(*a, **k)
+    )
+    quick = harness.sweep(**options)
+    assert any(skipped)
+    monkeypatch.setattr(trainer, "LEAST_STEPS_TO_LOOK", 10**9)
+    slow = harness.sweep(**options)
+    for table in ("runs", "history", "layers"):
+        pd.testing.assert_frame_equal(quick.read(table), slow.read(table), check_exact=True)
+
+
+def test_a_run_does_not_depend_on_the_grid():
+    options = {"problem": "xor", "depths": 2, "steps": 200, "batch_size": 2}
+    alone = harness.sweep(widths=3, lrs=0.5, seeds=[2], **options).history
+    among = harness.sweep(widths=[2, 3, 7], lrs=[0.1, 0.5], seeds=4, jobs=1, **options).history
+    among = among.query("width == 3 and learning_rate == 0.5 and seed == 2").reset_index(drop=True)
+    np.testing.assert_allclose(
+        among[["step", "loss_manual", "loss_autodiff"]],
+        alone[["step", "loss_manual", "loss_autodiff"]],
+        rtol=1e-11,
+    )
+
+
+def test_every_epoch_holds_every_row_once():
+    order = RowOrder(np.array([0, 1]), 5, 3)
+    stream = order(0, 3000).reshape(2, -1, 5)
+    assert (np.sort(stream) == np.arange(5)).all()
+    assert (stream[0] != stream[1]).any()
+    np.testing.assert_array_equal(order(1360, 20), stream.reshape(2, -1, 3)[:, 1360:1380])
+
+
+def test_statuses_and_verdicts():
+    options = {"widths": 64, "depths": 1, "seeds": 1, "steps": 300}
+    linear = harness.sweep(output="linear", lrs=[1e-5, 0.01, 10], **options)
+    assert list(linear.runs.status) == ["descending", "converged", "diverged"]
+    assert (
+        linear.history.groupby("learning_rate")
+        .step.agg(["min", "max", "nunique"])
+        .eq([0, 300, 50])
+        .all(axis=None)
+    )
+    saturated = harness.sweep(init="uniform", lrs=0.1, **options).runs
+    assert saturated.status[0] == "stalled"
+    assert pd.isna(saturated.steps_to_converge[0])
+    assert {*linear.runs.verdict, *saturated.verdict} == {"correct"}
+
+
+def test_float32_stays_float32():
+    results = harness.sweep(widths=4, depths=1, lrs=0.1, seeds=1, steps=50, dtype="float32")
+    assert results.weights(4, 1, 0.1, 0)[0][0].dtype == np.float32
+    assert 1e-10 < results.runs.discrepancy[0] < 1e-6
+    assert results.runs.verdict[0] == "correct"
+
+
+def test_layers_table_matches_the_gradient():
+    layers = harness.sweep(widths=[2, 4], depths=2, lrs=0.1, seeds=1, steps=0, bias=False).layers.query(
+        "width == 2"
+    )
+    gradient = harness.loss_and_gradient(
+        harness.initial_weights([3, 2, 2, 1], bias=False), [[0.1, 0.4, 4.1]], [[0.2]]
+    )[1]
+    assert list(layers.layer) == [1, 2, 3]
+    assert list(layers.gradient_norm) == pytest.approx([np.linalg.norm(g) for g in gradient], rel=1e-12)
+
+
+def test_products_ask_for_full_precision():
+    shape = Shape(Network(dtype="float32"), (3, 8, 2), 100, None, 2, stacked=True)
+    for twin in (kernel.Twin("manual", "chain"), kernel.Twin("autodiff", "stable")):
+        products = [
+            line for line in kernel.lower(shape, twin).as_text().splitlines() if "dot_general" in line
+        ]
+        assert products
+        assert all("HIGHEST" in line for line in products)
+
+
+def test_the_accelerators_plan_gives_the_same_runs(monkeypatch):
+    options = {"problem": "xor", "widths": [2, 6], "depths": 1, "lrs": [0.1, 1], "seeds": 3, "steps": 100}
+    expected = harness.sweep(**options).runs
+    monkeypatch.setattr("harness.sweeps.execute.device_name", lambda: "an accelerator")
+    np.testing.assert_allclose(harness.sweep(**options).runs.loss_manual, expected.loss_manual, rtol=1e-12)
