@@ -18,9 +18,10 @@ import harness
 X, Y = np.array([[0.1, 0.4, 4.1]]), np.array([[0.2]])
 FAULTS = {"none": 0.0, "1e-10": 1e-10, "1e-7": 1e-7, "1e-4": 1e-4, "10%": 0.1, "sign": -2.0}
 LIMITS = (
-    "Sigmoid networks of width 4 at Glorot weights, with the first layer's gradient scaled by 1 + the fault. "
-    f"`check_grad` has no pass mark, so {SCIPY_PASS_MARK:g} is used. PyTorch and SciPy expect float64; float32 shows what "
-    "happens if that is overlooked. In float32, faults near 1e-7 are below rounding for any checker."
+    "Sigmoid networks of width 4 at Glorot weights, with the first layer's gradient scaled by 1 + the "
+    f"fault. `check_grad` has no pass mark, so {SCIPY_PASS_MARK:g} is used. PyTorch and SciPy expect "
+    "float64; float32 shows what happens if that is overlooked. In float32, faults near 1e-7 are below "
+    "rounding for any checker."
 )
 
 
@@ -30,7 +31,7 @@ def faulty(size: float, weights: list[Any], x: Any, y: Any) -> list[Any]:
 
 
 def loss_of(unravel: Any, flat: Any) -> Any:
-    a = X.astype(flat.dtype)
+    a: Any = X.astype(flat.dtype)
     for weight in unravel(flat):
         a = jax.nn.sigmoid(a @ weight.T)
     return ((a - Y.astype(flat.dtype)) ** 2).sum()
@@ -108,9 +109,11 @@ def finding(out: Path) -> str:
     signs = table[double & ~ours & (table.fault == "sign") & (table.depth == table.depth.max())]
     others = missed.drop("this harness")
     return (
-        f"In float64 this harness misses {missed['this harness']:.0%} of the faults, and the other checkers {others.min():.0%} to {others.max():.0%}. "
-        f"With {signs.depth.max()} hidden layers they pass a first-layer gradient of the wrong sign in {signs.mistake.sum()} of {len(signs)} trials. "
-        f"In float32 they reject up to {alarms.drop('this harness').max():.0%} of right gradients, and this harness {alarms['this harness']:.0%}."
+        f"In float64 this harness misses {missed['this harness']:.0%} of the faults, and the other checkers "
+        f"{others.min():.0%} to {others.max():.0%}. With {signs.depth.max()} hidden layers they pass a "
+        f"first-layer gradient of the wrong sign in {signs.mistake.sum()} of {len(signs)} trials. In "
+        f"float32 they reject up to {alarms.drop('this harness').max():.0%} of right gradients, and this "
+        f"harness {alarms['this harness']:.0%}."
     )
 
 

@@ -71,10 +71,11 @@ def finding(out: Path) -> str:
     runs, factor = pd.read_csv(out / "runs.csv"), factors(pd.read_csv(out / "layers.csv"))
     share = (runs.status == "converged").groupby(runs.depth).mean()
     return (
-        f"The gradient shrinks by a factor of {factor.median():.1f} per layer ({factor.min():.1f} to {factor.max():.1f} over seeds), "
-        f"beside Nielsen's {NIELSEN_FACTOR:.1f}. Every seed converges up to depth {share[share == 1].index.max()}, and none from "
-        f"depth {share[share == 0].index.min()}. The verdict is `correct` in {(runs.verdict == 'correct').sum()} of {len(runs)} runs, and "
-        f"the relative discrepancy is at most {runs.relative_discrepancy.max():.0e}. Bands span all seeds."
+        f"The gradient shrinks by a factor of {factor.median():.1f} per layer ({factor.min():.1f} to "
+        f"{factor.max():.1f} over seeds), beside Nielsen's {NIELSEN_FACTOR:.1f}. Every seed converges up to "
+        f"depth {share[share == 1].index.max()}, and none from depth {share[share == 0].index.min()}. The "
+        f"verdict is `correct` in {(runs.verdict == 'correct').sum()} of {len(runs)} runs, and the relative "
+        f"discrepancy is at most {runs.relative_discrepancy.max():.0e}. Bands span all seeds."
     )
 
 

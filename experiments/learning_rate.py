@@ -10,15 +10,20 @@ import harness
 
 COLOURS = {"descending": "#f3dfae", "converged": "C0", "stalled": "0.7", "diverged": "C3"}
 PARTED = 1e-6
-LIMITS = "XOR, 2-8-1, 5,000 steps. Which unstable runs part depends on rounding, and so on the machine; the rates at which they do are steadier."
+LIMITS = (
+    "XOR, 2-8-1, 5,000 steps. Which unstable runs part depends on rounding, and so on the machine; the "
+    "rates at which they do are steadier."
+)
 
 
 def run(out: Path, quick: bool) -> None:
     rates, seeds = np.logspace(-3, 3, 13 if quick else 37), 4 if quick else 16
-    options = {"problem": "xor", "widths": 8, "depths": 1, "lrs": rates, "seeds": seeds, "steps": 5_000}
     sweeps = [
-        harness.sweep(output=output, **options).runs.assign(output=output) for output in ("sigmoid", "linear")
-    ]  # type: ignore[arg-type]
+        harness.sweep(problem="xor", widths=8, depths=1, lrs=rates, seeds=seeds, output=output).runs.assign(
+            output=output
+        )
+        for output in ("sigmoid", "linear")
+    ]
     pd.concat(sweeps).to_csv(out / "runs.csv", index=False)
 
     with harness.figure(out / "learning_rate", 2, 2, height=4.6, sharex=True, height_ratios=[1, 1.5]) as axes:
@@ -66,11 +71,14 @@ def finding(out: Path) -> str:
     converged, bounded = sigmoid[sigmoid.status == "converged"].learning_rate, runs[runs.status != "diverged"]
     parted = bounded[bounded.drift > PARTED]
     return (
-        f"With a sigmoid output, runs converge at rates from {converged.min():.2g} to {converged.max():.3g} and stall in saturation above that; with a "
-        f"linear one they diverge from {linear[linear.status == 'diverged'].learning_rate.min():.2g}. In {len(parted)} of {len(bounded):,} "
-        f"bounded runs the twins end more than {PARTED:g} apart, by up to {parted.drift.max():.2g}, although their gradients never differ by "
-        f"more than {parted.discrepancy.max():.0e}. That happens only at rates of {parted.learning_rate.min():.2g} and up, where descent is "
-        "unstable and amplifies rounding, so drift is no evidence of a wrong gradient."
+        f"With a sigmoid output, runs converge at rates from {converged.min():.2g} to {converged.max():.3g} "
+        "and stall in saturation above that; with a linear one they diverge from "
+        f"{linear[linear.status == 'diverged'].learning_rate.min():.2g}. In {len(parted)} of "
+        f"{len(bounded):,} bounded runs the twins end more than {PARTED:g} apart, by up to "
+        f"{parted.drift.max():.2g}, although their gradients never differ by more than "
+        f"{parted.discrepancy.max():.0e}. That happens only at rates of {parted.learning_rate.min():.2g} "
+        "and up, where descent is unstable and amplifies rounding, so drift is no evidence of a wrong "
+        "gradient."
     )
 
 

@@ -1,4 +1,4 @@
-"""The usual gradient checkers at their defaults. Each says whether `gradient` passes as that of `loss` at `w`."""
+"""The usual checkers at their defaults. Each says whether `gradient` passes as that of `loss` at `w`."""
 
 from collections.abc import Callable
 from importlib.util import find_spec

@@ -10,7 +10,10 @@ import study
 
 import harness
 
-LIMITS = "The tutorial's 3-5-1 network, with its output weights scaled to set the output's sum. Errors are the worst layer's."
+LIMITS = (
+    "The tutorial's 3-5-1 network, with its output weights scaled to set the output's sum. Errors are the "
+    "worst layer's."
+)
 PAIRS = {"stable": "This chain and the stable sigmoid", "stock": "Textbook s(1 - s) and jax.nn.sigmoid"}
 
 
@@ -74,9 +77,10 @@ def finding(out: Path) -> str:
         stable.groupby("dtype")[["manual_error", "autodiff_error"]].max().max(axis=1),
     )
     return (
-        f"Textbook code and `jax.nn.sigmoid` agree with each other while both are over 1% from the truth, from a sum of {start['float64']} in "
-        f"float64 and {start['float32']} in float32. The harness calls {(empty.verdict == 'correct').sum()} of those {len(empty)} empty agreements "
-        f"`correct`. Its own chain and stable sigmoid stay within {worst['float64']:.0e} of the referee in float64 and "
+        "Textbook code and `jax.nn.sigmoid` agree with each other while both are over 1% from the truth, "
+        f"from a sum of {start['float64']} in float64 and {start['float32']} in float32. The harness calls "
+        f"{(empty.verdict == 'correct').sum()} of those {len(empty)} empty agreements `correct`. Its own "
+        f"chain and stable sigmoid stay within {worst['float64']:.0e} of the referee in float64 and "
         f"{worst['float32']:.0e} in float32. Bands span all seeds."
     )
 

@@ -13,7 +13,8 @@ from published_numbers import MAZUR, NG_COST, NG_GRADIENT, TRASK
 import harness
 
 LIMITS = (
-    'Agreement is limited by the digits published. Credit: iamtrask, "A Neural Network in 13 lines of Python" (2015); Matt Mazur, '
+    'Agreement is limited by the digits published. Credit: iamtrask, "A Neural Network in 13 lines of '
+    'Python" (2015); Matt Mazur, '
     '"A Step by Step Backpropagation Example" (2015); Andrew Ng\'s machine-learning course, exercise 4.'
 )
 
@@ -47,7 +48,8 @@ def trask() -> pd.DataFrame:
 def mazur(manual: str) -> list[float]:
     x, y, biases = [[0.05, 0.10]], [[0.01, 0.99]], ([0.35] * 2, [0.60] * 2)  # he never updates the biases
     matrices = [np.array([[0.15, 0.20], [0.25, 0.30]]), np.array([[0.40, 0.45], [0.50, 0.55]])]
-    errors, first_step = [], []
+    errors: list[float] = []
+    first_step: list[float] = []
     for step in range(10_000):
         error, gradient = harness.loss_and_gradient(
             list(zip(matrices, biases, strict=True)), x, y, loss="half-squared", manual=manual, lr=0.5
@@ -132,10 +134,12 @@ def finding(out: Path) -> str:
         for manual in ("chain", "update-first")
     }
     return (
-        f"Of iamtrask's {len(gap)} runs, {len(gap) - 1} are reproduced to {gap.iloc[-2]:.0e}, and the chaotic one (width {gap.index[-1][0]}, "
-        f"rate {gap.index[-1][1]:g}) to {gap.iloc[-1]:.1%}. Of Mazur's {len(steps)} numbers, {(near['chain'] & ~near['update-first']).sum()} match "
-        f"only the true chain and {(near['update-first'] & ~near['chain']).sum()} only `update-first`, so the post mixes the two. Ng's cost and "
-        f"gradient are reproduced to {abs(case.reproduced - case.published).max():.0e}."
+        f"Of iamtrask's {len(gap)} runs, {len(gap) - 1} are reproduced to {gap.iloc[-2]:.0e}, and the "
+        f"chaotic one (width {gap.index[-1][0]}, rate {gap.index[-1][1]:g}) to {gap.iloc[-1]:.1%}. Of "
+        f"Mazur's {len(steps)} numbers, {(near['chain'] & ~near['update-first']).sum()} match only the true "
+        f"chain and {(near['update-first'] & ~near['chain']).sum()} only `update-first`, so the post mixes "
+        "the two. Ng's cost and gradient are reproduced to "
+        f"{abs(case.reproduced - case.published).max():.0e}."
     )
 
 

@@ -12,7 +12,10 @@ import harness
 
 SHADES = {"descending": "#f3dfae", "stalled": "0.8", "diverged": "C3"}
 PARTED = 1e-6
-LIMITS = "XOR, a 2-4-1 sigmoid network and 2,000 steps, from one draw of the weights. Another seed moves the boundaries."
+LIMITS = (
+    "XOR, a 2-4-1 sigmoid network and 2,000 steps, from one draw of the weights. Another seed moves the "
+    "boundaries."
+)
 
 
 def run(out: Path, quick: bool) -> None:
@@ -75,9 +78,12 @@ def finding(out: Path) -> str:
     converged, parted = runs[runs.status == "converged"], runs[runs.drift > PARTED]
     low, high = parted.learning_rate.quantile([0.05, 0.95])
     return (
-        f"Of {len(runs):,} runs, {len(converged) / len(runs):.0%} converge, with a median rate of {converged.learning_rate.median():.2g}. The twins end "
-        f"more than {PARTED:g} apart in {len(parted) / len(runs):.1%}, nine in ten of them at rates from {low:.0f} to {high:.0f}, along the upper edge of "
-        f"the trainable region. There too the gradients agree to {parted.discrepancy.max():.0e}, and {(parted.verdict == 'correct').mean():.0%} of the verdicts are `correct`."
+        f"Of {len(runs):,} runs, {len(converged) / len(runs):.0%} converge, with a median rate of "
+        f"{converged.learning_rate.median():.2g}. The twins end more than {PARTED:g} apart in "
+        f"{len(parted) / len(runs):.1%}, nine in ten of them at rates from {low:.0f} to {high:.0f}, along "
+        "the upper edge of the trainable region. There too the gradients agree to "
+        f"{parted.discrepancy.max():.0e}, and {(parted.verdict == 'correct').mean():.0%} of the verdicts "
+        "are `correct`."
     )
 
 

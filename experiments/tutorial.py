@@ -10,7 +10,10 @@ import study
 import harness
 
 TARGET = 0.2
-LIMITS = "One draw of the tutorial's weights, `numpy.random.seed(0)`. The deep class is given XOR, since it comes with no data."
+LIMITS = (
+    "One draw of the tutorial's weights, `numpy.random.seed(0)`. The deep class is given XOR, since it "
+    "comes with no data."
+)
 
 
 def run(out: Path, quick: bool) -> None:
@@ -87,11 +90,12 @@ def finding(out: Path) -> str:
     last = deep[deep.step == deep.step.max()].groupby("init")
     loss, spread = last.loss_manual.median(), last.final_unit_spread.max()
     return (
-        f"The any-width version updates a layer before the error has passed through it, and its 3-5-1 predictions "
-        f"are up to {worst.gap:.1e} from the unrolled version's, near step {worst.step:,}. Both end with an error of "
-        f"at most {table[table.step == table.step.max()].error.max():.0e}, so no plot shows the difference. From zero weights "
-        f"the deep class's first-layer units end {spread['zeros']:g} apart, acting as one unit, and its median loss on XOR "
-        f"ends at {loss['zeros']:.2g}, against {loss['normal']:.2g} from random weights."
+        "The any-width version updates a layer before the error has passed through it, and its 3-5-1 "
+        f"predictions are up to {worst.gap:.1e} from the unrolled version's, near step {worst.step:,}. Both "
+        f"end with an error of at most {table[table.step == table.step.max()].error.max():.0e}, so no plot "
+        "shows the difference. From zero weights the deep class's first-layer units end "
+        f"{spread['zeros']:g} apart, acting as one unit, and its median loss on XOR ends at "
+        f"{loss['zeros']:.2g}, against {loss['normal']:.2g} from random weights."
     )
 
 

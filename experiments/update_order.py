@@ -14,9 +14,9 @@ import harness
 
 FAULTS = ("update-first", "update-first-recompute")
 LIMITS = (
-    "Two hidden layers of 32 sigmoid units, a softmax output, batches of 16, 2,000 steps and one held-out fifth. The "
-    "intervals are paired 95% t intervals over seeds, not corrected for their number. The digits are E. Alpaydin and "
-    "C. Kaynak's, as bundled with scikit-learn."
+    "Two hidden layers of 32 sigmoid units, a softmax output, batches of 16, 2,000 steps and one held-out "
+    "fifth. The intervals are paired 95% t intervals over seeds, not corrected for their number. The "
+    "digits are E. Alpaydin and C. Kaynak's, as bundled with scikit-learn."
 )
 
 
@@ -44,9 +44,18 @@ def run(out: Path, quick: bool) -> None:
     sweeps = []
     for (name, source), manual in product(datasets().items(), ("chain", *FAULTS[: 1 if quick else 2])):
         runs = harness.sweep(
-            **source, manual=manual, widths=32, depths=2, lrs=[0.1, 1] if quick else [0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1], seeds=3 if quick else 20, steps=300 if quick else 2_000,
-            records=2, batch_size=16, loss="categorical-cross-entropy", holdout=0.2,
-        ).runs  # fmt: skip
+            **source,
+            manual=manual,
+            widths=32,
+            depths=2,
+            lrs=[0.1, 1] if quick else [0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1],
+            seeds=3 if quick else 20,
+            steps=300 if quick else 2_000,
+            records=2,
+            batch_size=16,
+            loss="categorical-cross-entropy",
+            holdout=0.2,
+        ).runs
         sweeps.append(
             runs.assign(data=name, procedure=manual)[
                 ["data", "procedure", "learning_rate", "seed", "holdout_accuracy"]
@@ -115,12 +124,14 @@ def finding(out: Path) -> str:
     small, largest = effect[effect.learning_rate <= 0.1], effect.loc[effect.points.abs().idxmax()]
     unclear = (small.points.abs() <= small.margin).sum()
     return (
-        f"The error is proportional to the learning rate, with a log-log slope of {slope.median():.3f} ({slope.min():.3f} to "
-        f"{slope.max():.3f}); at rate 0.1 it is {at_tenth.iloc[0]:.1%} of the first layer's gradient at depth {at_tenth.index[0]} and "
-        f"{at_tenth.iloc[-1]:.1%} at depth {at_tenth.index[-1]}. Up to rate 0.1 the effect on held-out accuracy is at most "
-        f"{small.points.abs().max():.1f} points, and in {unclear} of {len(small)} settings it cannot be told from zero. At higher "
-        f"rates the fault wrecks training that the true chain completes: {largest.points:+.0f} ± {largest.margin:.0f} points "
-        f"for `{largest.procedure}` on the {largest.data} at rate {largest.learning_rate:g}."
+        f"The error is proportional to the learning rate, with a log-log slope of {slope.median():.3f} "
+        f"({slope.min():.3f} to {slope.max():.3f}); at rate 0.1 it is {at_tenth.iloc[0]:.1%} of the first "
+        f"layer's gradient at depth {at_tenth.index[0]} and {at_tenth.iloc[-1]:.1%} at depth "
+        f"{at_tenth.index[-1]}. Up to rate 0.1 the effect on held-out accuracy is at most "
+        f"{small.points.abs().max():.1f} points, and in {unclear} of {len(small)} settings it cannot be "
+        "told from zero. At higher rates the fault wrecks training that the true chain completes: "
+        f"{largest.points:+.0f} ± {largest.margin:.0f} points for `{largest.procedure}` on the "
+        f"{largest.data} at rate {largest.learning_rate:g}."
     )
 
 

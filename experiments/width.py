@@ -8,7 +8,10 @@ import study
 
 import harness
 
-LIMITS = "The tutorial's one example, one hidden layer, no biases, learning rate 0.1 and 20,000 steps. A stalled run might escape if given far longer."
+LIMITS = (
+    "The tutorial's one example, one hidden layer, no biases, learning rate 0.1 and 20,000 steps. A "
+    "stalled run might escape if given far longer."
+)
 
 
 def run(out: Path, quick: bool) -> None:
@@ -44,11 +47,12 @@ def finding(out: Path) -> str:
     share = (uniform.status == "converged").groupby(uniform.width).mean()
     widest = uniform[uniform.width == uniform.width.max()]
     return (
-        f"With uniform weights every seed converges up to width {share[share == 1].index.max()}, and none from width "
-        f"{share[share == 0].index.min()}: positive weights add up and saturate the output, to a median gradient of "
-        f"{widest.gradient_norm.median():.0e} at width {widest.width.max()}. With Glorot weights {(glorot.status == 'converged').sum()} of "
-        f"{len(glorot)} runs converge. The chain is within {runs.relative_discrepancy.max():.0e} of `jax.grad` in every run, "
-        "stalled or not. Bands span all seeds."
+        f"With uniform weights every seed converges up to width {share[share == 1].index.max()}, and none "
+        f"from width {share[share == 0].index.min()}: positive weights add up and saturate the output, to a "
+        f"median gradient of {widest.gradient_norm.median():.0e} at width {widest.width.max()}. With Glorot "
+        f"weights {(glorot.status == 'converged').sum()} of {len(glorot)} runs converge. The chain is "
+        f"within {runs.relative_discrepancy.max():.0e} of `jax.grad` in every run, stalled or not. Bands "
+        "span all seeds."
     )
 
 

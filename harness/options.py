@@ -47,7 +47,7 @@ class Setup:
     def require_size(
         self, hidden: tuple[int, ...], copies: int, row_copies: int, fixed: float = 400e6
     ) -> None:
-        """Refuse a network of which `copies` of the weights and `row_copies` of the activations will not fit."""
+        """Refuse a network if `copies` of its weights and `row_copies` of its activations will not fit."""
         sizes = self.problem.sizes(hidden)
         parameters = self.network.parameters(sizes)
         limits.at_most("parameters", parameters, limits.PARAMETERS, "Try fewer or narrower layers.")

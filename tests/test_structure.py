@@ -46,7 +46,8 @@ def test_the_callers_settings_are_untouched(python):
     code = """
 import os, jax, mpmath, matplotlib, numpy as np, harness
 def state():
-    return dict(jax.config.values), dict(os.environ), mpmath.mp.dps, np.geterr(), dict(dict.items(matplotlib.rcParams))
+    style = dict(dict.items(matplotlib.rcParams))
+    return dict(jax.config.values), dict(os.environ), mpmath.mp.dps, np.geterr(), style
 jax.numpy.ones(1)
 before = state()
 x = np.array([[1 / 3, 2.0]])

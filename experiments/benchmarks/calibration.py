@@ -78,16 +78,16 @@ def backprop(form: str, net: dict[str, Any], weights: list[Any], x: Any, y: Any)
     return gradient[::-1]
 
 
-def comparisons(networks: int, *, widest: int = 256, deepest: int = 32) -> Iterator[dict[str, Any]]:
+def comparisons(networks: range, *, widest: int = 256, deepest: int = 32) -> Iterator[dict[str, Any]]:
     """42 comparisons for each seeded network: 7 forms at 3 kinds of weights, twice."""
-    for number in range(networks):
+    for number in networks:
         generator = np.random.default_rng(number)
         width, depth = (round(most ** generator.random()) for most in (widest, deepest))
         width, depth = [(width, depth), (widest, deepest), (1, deepest), (widest, 1)][
-            number if number < 4 else 0
+            number % 240 if number % 240 < 4 else 0
         ]
         output, loss = HEADS[number % len(HEADS)]
-        net = {
+        net: dict[str, Any] = {
             "activation": ACTIVATIONS[number // 2 % 4],
             "output": output,
             "loss": loss,
@@ -121,6 +121,8 @@ def comparisons(networks: int, *, widest: int = 256, deepest: int = 32) -> Itera
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", type=int, default=240)
-    table = pd.DataFrame(comparisons(parser.parse_args().networks))
+    parser.add_argument("--first", type=int, default=0, help="the seed of the first network")
+    options = parser.parse_args()
+    table = pd.DataFrame(comparisons(range(options.first, options.first + options.networks)))
     print(pd.crosstab([table.dtype, table.weights], table.verdict, margins=True))
     print(table.reason.value_counts(), table[table.verdict == "wrong"].to_string(), sep="\n")

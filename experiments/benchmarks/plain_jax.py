@@ -5,6 +5,7 @@ records both losses, the discrepancy and the drift at evenly spaced steps.
 """
 
 import argparse
+from functools import partial
 from itertools import pairwise, product
 from typing import Any
 
@@ -93,12 +94,14 @@ def sweep(options: argparse.Namespace) -> pd.DataFrame:
     return pd.concat(frames)
 
 
+def comma_list(kind: type, text: str) -> list[Any]:
+    return [kind(item) for item in text.split(",")]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for name, kind in (("widths", int), ("depths", int), ("lrs", float)):
-        parser.add_argument(
-            f"--{name}", type=lambda text, kind=kind: [*map(kind, text.split(","))], required=True
-        )
+        parser.add_argument(f"--{name}", type=partial(comma_list, kind), required=True)
     for name, default in (("seeds", 4), ("steps", 2_000), ("records", 50), ("batch-size", None)):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--data")

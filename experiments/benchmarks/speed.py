@@ -148,7 +148,8 @@ def time_sweep(folder: Path, name: str, baseline: Path) -> None:
         else f"{abs(both.loss_manual_x - both.loss_manual_y).max():.0e}"
     )
     print(
-        f"| {name} | {plain:.1f} | {command:.1f} | {python:.1f} | {plain / command:.1f}x | {memory:.2f} | {gap} |",
+        f"| {name} | {plain:.1f} | {command:.1f} | {python:.1f} | {plain / command:.1f}x | {memory:.2f} | "
+        f"{gap} |",
         flush=True,
     )
 

@@ -112,7 +112,7 @@ class Candidates:
             return (
                 values.any(axis=0).all()
                 and values.any(axis=1).all()
-                and len(np.unique(values[:40, :40])) > min(least, 40)
+                and len(np.unique(values[:40, :40].astype(np.float32))) > min(least, 40)
             )
 
         def is_frozen(indices: Array) -> bool:  # a layer that is never updated still holds random numbers

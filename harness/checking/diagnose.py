@@ -110,10 +110,13 @@ class _Search:
             if len(attempt.faults) > self.most_faults:
                 continue
             replayed = [
-                getattr(link.gradient, kind) if variant is None
-                else variant.replay(self.notes[step][index], link.error, link.delta, site=self._site(step, index))
+                getattr(link.gradient, kind)
+                if variant is None
+                else variant.replay(
+                    self.notes[step][index], link.error, link.delta, site=self._site(step, index)
+                )
                 for step, link in enumerate(found)
-            ]  # fmt: skip
+            ]
             if replayed[0] is None:
                 continue
             gradient = np.array([self.evidence.as_stored(index, kind, one).ravel() for one in replayed])

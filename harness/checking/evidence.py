@@ -16,7 +16,9 @@ CLOSENESS = {"float64": 1e-11, "float32": 1e-4}
 
 def is_finite(step: Step) -> bool:
     return all(
-        np.isfinite(tensor).all() for layer in (*step.before, *step.after, *step.previous) for tensor in layer
+        np.isfinite(tensor).all()
+        for layer in (*step.before, *step.after, *step.previous)
+        for tensor in layer.tensors()
     )
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -65,9 +66,12 @@ class Hooks(Recorder):
             for trace in self.open:
                 trace.takes_logs = True
         if self.open and (function is np.subtract or function is np.divide):
-            kind = "differences" if function is np.subtract else "quotients"
-            return lambda a, b, *rest, **options: (self.pair(kind, a, b), function(a, b, *rest, **options))[1]
+            return partial(self._paired, function)
         return function
+
+    def _paired(self, function: Any, left: Any, right: Any, *rest: Any, **options: Any) -> Any:
+        self.pair("differences" if function is np.subtract else "quotients", left, right)
+        return function(left, right, *rest, **options)
 
     def _roots(self) -> dict[Any, Any]:
         frames, frame = [], sys._getframe()

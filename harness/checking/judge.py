@@ -1,4 +1,4 @@
-"""From an observation to the answer. The verdict is that of `compare`, on the gradient that each step implies."""
+"""From an observation to the answer: the verdict of `compare`, on the gradient that each step implies."""
 
 from dataclasses import replace
 
@@ -196,29 +196,47 @@ def _doubt(
     ]:
         return f"the weights of {layer_list(still)} never change, so their gradient cannot be seen."
     if comparison.verdict == "inconclusive":
-        return f"the steps are too small or too flat to judge ({comparison.reason}). {REASONS[str(comparison.reason)]}"
+        return (
+            f"the steps are too small or too flat to judge ({comparison.reason}). "
+            f"{REASONS[str(comparison.reason)]}"
+        )
     if comparison:
         if seen.derived_inputs and seen.other_state is not False:
-            return f"the layers recognised are right, but their inputs come from another trained part. {NOT_MODELLED}"
+            return (
+                "the layers recognised are right, but their inputs come from another trained part. "
+                f"{NOT_MODELLED}"
+            )
         if (
             network.output == "sigmoid"
             and seen.confirmed_losses == ["categorical-cross-entropy"]
             and not loss
         ):
-            return "it reports -y log p on sigmoid outputs, which is not the loss that it descends. State the intended one with --loss."
+            return (
+                "it reports -y log p on sigmoid outputs, which is not the loss that it descends. State the "
+                "intended one with --loss."
+            )
         return None
     if found and found.faults:
         return None
     if found or _worst(comparison) < GUARD_SIZED[evidence.dtype]:
         return (
-            f"the steps are within {_worst(comparison):.0e} of the true gradient, but not within rounding. A guard "
-            "such as + 1e-8 in a denominator does that, and so does a very small fault."
+            f"the steps are within {_worst(comparison):.0e} of the true gradient, but not within rounding. "
+            "A guard such as + 1e-8 in a denominator does that, and so does a very small fault."
         )
     if seen.other_state is not False:
-        return "the steps depend on more than the weights and the batch, as with Adam, RMSProp or Nesterov momentum, which are not modelled."
+        return (
+            "the steps depend on more than the weights and the batch, as with Adam, RMSProp or Nesterov "
+            "momentum, which are not modelled."
+        )
     if seen.computes_gradient:
-        return "it computes the last layer's true gradient but steps another way, as with clipping or a penalty that is not modelled."
+        return (
+            "it computes the last layer's true gradient but steps another way, as with clipping or a "
+            "penalty that is not modelled."
+        )
     last = len(comparison.layers)
     if last in comparison.wrong_layers and not (loss or network.loss in seen.confirmed_losses):
-        return "the steps follow none of the losses that are modelled, and no such loss is reported. State the intended one with --loss."
+        return (
+            "the steps follow none of the losses that are modelled, and no such loss is reported. State "
+            "the intended one with --loss."
+        )
     return None

@@ -60,7 +60,8 @@ def check_object(
     >>> w = [np.array([[0.3, -0.2]])]
     >>> def step(x, y):
     ...     w[0] -= 0.1 * (x @ w[0].T - y).T @ x
-    >>> check_object(w, step, lambda x: x @ w[0].T, np.array([[1.0, 2], [3, 1]]), np.array([[1.0], [0]])).verdict
+    >>> x, y = np.array([[1.0, 2], [3, 1]]), np.array([[1.0], [0]])
+    >>> check_object(w, step, lambda x: x @ w[0].T, x, y).verdict
     'correct'
     """
     if not callable(step) or not callable(forward):

@@ -1,5 +1,7 @@
 """What is worth saying about a program besides its verdict."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from harness.checking.diagnose import Explanation
@@ -37,18 +39,20 @@ def convention_notes(seen: Observation, evidence: Evidence, explanation: Explana
 @np.errstate(all="ignore")
 def learning_notes(seen: Observation, network: Network) -> list[str]:
     """Why a network with right gradients may still not learn from the program's own initial weights."""
-    layers, notes = seen.initial, []
-    if not layers or not all(np.isfinite(tensor).all() for layer in layers for tensor in layer):
+    layers = seen.initial
+    notes: list[str] = []
+    if not layers or not all(np.isfinite(tensor).all() for layer in layers for tensor in layer.tensors()):
         return notes
     alike = [
         number
-        for number, (layer, above) in enumerate(zip(layers, layers[1:], strict=False), 1)
-        if len(layer.weight) > 1 and not any(np.ptp(t, axis=0).any() for t in (*layer, above.weight.T))
+        for number, (layer, above) in enumerate(pairwise(layers), 1)
+        if len(layer.weight) > 1
+        and not any(np.ptp(t, axis=0).any() for t in (*layer.tensors(), above.weight.T))
     ]
     if alike:
         notes.append(
-            f"It will not learn as it should: the units of {layer_list(alike)} start symmetric, with identical "
-            "weights, and stay identical. Start from random weights."
+            f"It will not learn as it should: the units of {layer_list(alike)} start symmetric, with "
+            "identical weights, and stay identical. Start from random weights."
         )
     forward = chain.forward(network, layers, np.concatenate([step.x for step in seen.steps], axis=1))
     if flat := [

@@ -86,7 +86,7 @@ class Observer:
         self._describe(found, iteration, before, after)
 
     def _recognise(self, iteration: Iteration) -> tuple[Recognition | None, str]:
-        """Keep to the wiring found so far, unless a larger one shows: a zero or saturated step can hide a layer."""
+        """Keep to the known wiring unless a larger one shows, for a step on zeros can hide a layer."""
         seen, known = self.observation, self.latest
         if known is None or not any(step.planted for step in seen.steps):
             found, partial = recognise(iteration, self.given)
@@ -173,7 +173,7 @@ class Observer:
                 self._learn((yield {}), planted=False)
 
     def _fresh_weights(self, seed: int) -> Snapshot:
-        """Glorot weights, because a program's own may be too small, too large or too alike to show a fault."""
+        """Glorot weights, for a program's own may be too small, large or alike to show a fault."""
         assert self.latest is not None
         wires, candidates = self.latest.wires, self.latest.candidates
         sizes = [wires[0].weight.shape[1], *(len(wire.weight) for wire in wires)]

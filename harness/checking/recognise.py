@@ -112,12 +112,15 @@ class _Search:
             if name in SOFTMAX_AXES and len(weight) == 1:
                 continue
             if SOFTMAX_AXES.get(name):  # these need every sample
-                fitting = np.array([inputs[source].shape[1] > 1 for source in sources]) & self._is_new(
+                fitting = np.array([inputs[source].shape[1] > 1 for source in sources]) & self.is_new(
                     "linear", sums
                 )
             else:
                 values = activate(name, sums)
-                fitting = self.pool.has(values).all(axis=0) & self._is_new(name, values)
+                is_new = self.is_new(name, values)
+                if self.sees_sums and name in ("sigmoid", "tanh"):  # a saturated layer shows by its sums
+                    is_new |= self.is_new("linear", sums)
+                fitting = self.pool.has(values).all(axis=0) & is_new
             for source, option in zip(sources[fitting], chosen[fitting], strict=True):
                 bias, sign = options[option]
                 if (
@@ -131,7 +134,7 @@ class _Search:
                 if self.pool.has(values[:, -1]).all() and self.pool.has(values).all():
                     yield source, Wire(weight, bias, sign, name), values
 
-    def _is_new(self, activation: str, values: Array) -> Array:
+    def is_new(self, activation: str, values: Array) -> Array:
         if activation in ("relu", "leaky-relu", "linear"):
             return ~self.stored.has(abs(values)).all(axis=0)
         return (abs(2 * values - np.rint(2 * values)) > 1e-9).any(axis=0)
@@ -189,6 +192,8 @@ def recognise(
             for source, first, values in search.layers(weight, folded, tables, first_samples):
                 for wires, below, output in search.chains((first,), tables[source], values):
                     inner[wires[-1].weight] |= len(wires) > 1
+                    if not search.is_new(wires[-1].activation, output).any():
+                        continue
                     key = tuple((wire.slots().tobytes(), wire.weight.shape, *wire[2:]) for wire in wires)
                     found.setdefault(key, (wires, []))[1].append((tables[source], below, output))
 

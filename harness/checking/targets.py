@@ -70,7 +70,7 @@ def _misfit(step: Array, below: Array, p: Array, y: Array) -> float:
 
 def best_batch(
     trace: Trace,
-    passes: list[tuple[Array, Array, Array]],
+    passes: Sequence[tuple[Array, ...]],
     output: str,
     step: Array,
     given: tuple[Array, Array] | None,

@@ -113,7 +113,7 @@ class Recorder:
 
     def _fresh(self, value: Any) -> Array | None:
         """A copy, unless this object has been recorded with the same contents."""
-        known = self.latest.get(id(value))
+        known: Any = self.latest.get(id(value))
         if not isinstance(value, np.ndarray):
             if (
                 type(known) is type(value)
@@ -127,8 +127,8 @@ class Recorder:
             return None
         if isinstance(known, np.ndarray) and np.array_equal(known, array):
             return None
-        self.latest[id(value)] = array.copy()
-        return self.latest[id(value)]
+        copy = self.latest[id(value)] = array.copy()
+        return copy
 
     def see_row(self, value: Any) -> Any:
         if self.open and isinstance(value, np.ndarray | list | tuple):
@@ -151,7 +151,7 @@ class Recorder:
         return self.store(place, value, "changes")
 
     def pair(self, kind: str, left: Any, right: Any) -> None:
-        operands = [as_array(left), as_array(right)]
+        operands: list[Any] = [as_array(left), as_array(right)]
         if any(operand is None for operand in operands) or not any(o.dtype.kind == "f" for o in operands):
             return
         try:

@@ -83,7 +83,10 @@ class Comparison:
     def resolution_line(self) -> str:
         if not self.resolution < 1:
             return f"Resolution {self.resolution:.1e}: in some layer even a gradient of zero would go unseen."
-        return f"Resolution {self.resolution:.1e}: an error above that share of a layer's gradient would be seen."
+        return (
+            f"Resolution {self.resolution:.1e}: an error above that share of a layer's gradient would be "
+            "seen."
+        )
 
     def layer_rows(self) -> list[list[str]]:
         heads = ["layer", "gradient", "discrepancy", "tolerance", "worst entry", "manual", "jax.grad", ""]

@@ -183,4 +183,5 @@ def _loss_noise(network: Network, noise: _Noise, z: Array, p: Array, y: Array, l
     miss = factor * (p - y)
     carried = p_noise * (miss - over_units(p * miss))
     carried += p * (miss_noise - over_units(p * miss_noise + p_noise * miss))
+    carried += noise(_spread(p_noise) * _spread(miss_noise))  # all that is left where p rounds to 1
     return carried + noise.of_sum(len(z) + 2, p * (abs(miss) + over_units(p * abs(miss))))

@@ -56,7 +56,11 @@ def _sniff(text: str) -> str:
     # Padding is not a delimiter, and would outvote the real one.
     sample = re.sub(r" *([,;\t|]) *", r"\1", re.sub(r"([ \t])\1+", r"\1", "\n".join(lines[-keep:])))
     marks = [mark for mark in DELIMITERS.values() if mark in sample]
-    if len(marks) > 1 and not re.search(r"\D,|,\D", "\n".join(lines[-3:])) and set(lines[-1]) & set(";\t|"):
+    if (
+        len(marks) > 1
+        and not re.search(r"\D,|,\D", "\n".join(lines[-3:]))
+        and re.search(r"[;\t|]|,\S* ", lines[-1])
+    ):
         marks = [mark for mark in marks if mark != ","]  # these commas are inside numbers
     if len(marks) == 1:
         return marks[0]

@@ -85,8 +85,9 @@ def _decimal_marks(table: Table, plain: list[Any], given: str | None) -> list[st
     for name, cells, mark, (_, doubtful) in zip(table.names, table.columns, own, evidence, strict=True):
         if mark is None and doubtful and len(in_file) != 1:
             raise InputError(
-                f"{table.place_word} {table.places[cells.index(doubtful)]}, column {name!r}: {doubtful.strip()} "
-                "could be a decimal or thousands. Say which with --decimal comma or --decimal point."
+                f"{table.place_word} {table.places[cells.index(doubtful)]}, column {name!r}: "
+                f"{doubtful.strip()} could be a decimal or thousands. Say which with --decimal comma or "
+                "--decimal point."
             )
         marks.append(mark or next(iter(in_file), None) or ".")
     return marks
@@ -121,7 +122,7 @@ def _from_text(name: str, cells: Any, mark: str) -> Column:
 
 
 def _label_key(cell: str) -> str:
-    """Labels are one if they differ only in case, spaces, invisible characters, Unicode form or a final stop."""
+    """Case, spaces, invisible characters, Unicode form and a final stop do not make another label."""
     folded = unicodedata.normalize("NFKC", cell).casefold()
     return "".join(c for c in folded if c.isprintable() and c != " ").removesuffix(".")
 

@@ -72,7 +72,7 @@ def loss(results: Results, stem: Path) -> str:
     widths, depths, rates = chosen.values()
     history = results.read("history", [*KEYS, "step", "loss_manual", "loss_autodiff"], **chosen)
     twins = ["loss_manual", "loss_autodiff"]
-    size = {"height": max(1.5 * len(depths) + 0.7, 3), "width": 7 if len(rates) > 1 else 4.5}
+    size: dict[str, Any] = {"height": max(1.5 * len(depths) + 0.7, 3), "width": 7 if len(rates) > 1 else 4.5}
     with figure(stem, len(depths), len(rates), sharex=True, sharey="col", **size) as axes:
         ceiling = _ceiling(runs.loss_initial)
         lost = ~(history.loss_manual <= ceiling)
@@ -103,7 +103,10 @@ def loss(results: Results, stem: Path) -> str:
         ]
         _legend(axes[0], "width", widths, extra)
     crosses = " A cross marks where a run left the scale." if lost.any() else ""
-    return f"Loss of the manual twin (colour) and the jax.grad twin (dashed). {BAND} of the seeds.{crosses}{_shown(runs, chosen)}"
+    return (
+        f"Loss of the manual twin (colour) and the jax.grad twin (dashed). {BAND} of the "
+        f"seeds.{crosses}{_shown(runs, chosen)}"
+    )
 
 
 def gradient_norm(results: Results, stem: Path) -> str:
@@ -122,7 +125,10 @@ def gradient_norm(results: Results, stem: Path) -> str:
             )
             ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         _legend(axes[0], "depth", depths)
-    return f"Norm of each layer's gradient. {BAND} of the runs at that depth.{_shown(results.runs, {'depth': depths})}"
+    return (
+        f"Norm of each layer's gradient. {BAND} of the runs at that "
+        f"depth.{_shown(results.runs, {'depth': depths})}"
+    )
 
 
 def _by_rate(results: Results, stem: Path, panels: dict[str, str]) -> str:
@@ -148,8 +154,9 @@ def _by_rate(results: Results, stem: Path, panels: dict[str, str]) -> str:
 def drift(results: Results, stem: Path) -> str:
     panels = {"discrepancy": "Discrepancy of the gradients", "drift": "Drift of the weights"}
     return (
-        "Discrepancy is the largest gap between the two gradients at the same weights; drift is the largest gap "
-        f"between the twins' weights. Correct twins can drift, so drift decides no verdict. {_by_rate(results, stem, panels)}"
+        "Discrepancy is the largest gap between the two gradients at the same weights; drift is the "
+        "largest gap between the twins' weights. Correct twins can drift, so drift decides no verdict. "
+        f"{_by_rate(results, stem, panels)}"
     )
 
 
@@ -160,4 +167,7 @@ def holdout(results: Results, stem: Path) -> str:
         "holdout_rmse": "Held-out RMSE",
     }
     panels = {column: label for column, label in measures.items() if column in results.runs}
-    return f"The manual twin on the held-out rows; any RMSE is in the target's units. {_by_rate(results, stem, panels)}"
+    return (
+        "The manual twin on the held-out rows; any RMSE is in the target's units. "
+        f"{_by_rate(results, stem, panels)}"
+    )

@@ -29,7 +29,10 @@ def _groups(checks: Sequence[Check]) -> dict[str, list[Check]]:
 
 def _tally(checks: Sequence[Check]) -> str:
     counts = Counter(check.verdict for check in checks)
-    return f"{counted(len(checks), 'file')}: {', '.join(f'{count} {name}' for name, count in counts.most_common())}."
+    return (
+        f"{counted(len(checks), 'file')}: "
+        f"{', '.join(f'{count} {name}' for name, count in counts.most_common())}."
+    )
 
 
 def write_grading(out: object, run_checks: Callable[[], list[Check]]) -> list[Check]:

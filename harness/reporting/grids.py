@@ -1,6 +1,7 @@
 """Figures of whole runs across the grid. Each function saves one figure and returns its caption."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,13 +40,13 @@ def discrepancy(results: Results, stem: Path) -> str:
             x = place(values) + 0.18 * room * jitter
             for verdict, (color, marker) in VERDICT_MARKS.items():
                 if (chosen := (runs.verdict == verdict).to_numpy()).any():
-                    size = 12 if len(runs) < 500 else 4
+                    area = 12 if len(runs) < 500 else 4
                     sns.scatterplot(
                         x=x[chosen],
                         y=placed[chosen],
                         color=color,
                         marker=marker,
-                        s=size,
+                        s=area,
                         alpha=0.5,
                         linewidth=0,
                         rasterized=len(runs) > 2000,
@@ -81,8 +82,8 @@ def discrepancy(results: Results, stem: Path) -> str:
         handles.append(Line2D([], [], color="0.3", linestyle=":", label="rounding floor (machine epsilon)"))
         axes[0].figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
     return (
-        "One mark per run: the largest gap between the manual gradient and jax.grad over training, as a share of "
-        "the largest gradient, in the worst layer. Widths and learning rates are on log scales."
+        "One mark per run: the largest gap between the manual gradient and jax.grad over training, as a "
+        "share of the largest gradient, in the worst layer. Widths and learning rates are on log scales."
     )
 
 
@@ -107,7 +108,7 @@ def convergence(results: Results, stem: Path) -> str:
     rows, columns = commonest.shape
     labelled = rows <= MOST_LABELLED[0] and columns <= MOST_LABELLED[1]
 
-    size = {"height": min(1.6 + 0.26 * rows, 9), "width": min(3.4 + 0.9 * columns, 7)}
+    size: dict[str, Any] = {"height": min(1.6 + 0.26 * rows, 9), "width": min(3.4 + 0.9 * columns, 7)}
     with figure(stem, **size) as (ax,):
         blues = sns.blend_palette(["#04294a", BLUE, "#cfe6f5"], as_cmap=True)
         norm = LogNorm(1, max(results.manifest["settings"]["steps"], 10))
@@ -169,4 +170,7 @@ def convergence(results: Results, stem: Path) -> str:
         if labelled and seeds > 1
         else ""
     )
-    return f"The commonest outcome in each cell and, where that is convergence, the median steps to the target loss.{brackets}"
+    return (
+        "The commonest outcome in each cell and, where that is convergence, the median steps to the target "
+        f"loss.{brackets}"
+    )

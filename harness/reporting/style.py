@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from harness.folders import replacing
@@ -22,7 +23,7 @@ PAGE_WIDTH = 7.0  # inches: the text width of a two-column journal
 _STYLE = {
     **sns.axes_style("ticks"),
     **sns.plotting_context("paper", font_scale=0.9),
-    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "font.sans-serif": ["DejaVu Sans"],

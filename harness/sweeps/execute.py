@@ -1,4 +1,4 @@
-"""Hand slices of jobs to threads or to a Dask cluster, and store what comes back. Only this process writes."""
+"""Hand slices of jobs to threads or to a cluster, and store what comes back. Only this process writes."""
 
 import sys
 from collections import deque
@@ -20,7 +20,7 @@ from harness.training.kernel import compiled
 
 
 class Workers(NamedTuple):
-    count: int
+    size: int
     device: str
     submit: Callable[[Job], Future[Job]]
     prepare: Callable[[Sequence[Job]], Any] = len
@@ -69,7 +69,7 @@ def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: St
     running: dict[Future[Job], float] = {}
     with bar:
         while queue or running:
-            while queue and len(running) <= workers.count:  # one spare, so that no worker waits for the disk
+            while queue and len(running) <= workers.size:  # one spare, so that no worker waits for the disk
                 job = queue.popleft()
                 running[workers.submit(job)] = work_left(job)
             for future in wait(running, return_when=FIRST_COMPLETED).done:

@@ -15,7 +15,7 @@ HELD_OUT = ("holdout_loss", "holdout_accuracy", "holdout_rmse")
 
 
 def status(loss: Array, other_loss: Array, steps: Array, target: Array) -> Array:
-    """From each run's recorded losses. Either twin can make a run diverged; the manual one decides the rest."""
+    """Either twin's loss can make a run diverged; the manual twin's decides the rest."""
     last = loss[:, -1]
     ceiling = DIVERGED_FACTOR * np.maximum(loss[:, 0], 1)
     halfway = loss[:, np.searchsorted(steps, steps[-1] / 2, side="right") - 1]

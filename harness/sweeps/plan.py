@@ -64,7 +64,7 @@ def _cheapest_shape(
 
 
 def _shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> dict[int, Shape]:
-    """The shape for each width: the cheapest split of the sorted widths into groups, each padded to its last."""
+    """Each width's shape, from the cheapest split of the widths into groups padded to their widest."""
     per_width = len(grid.lrs) * len(grid.seeds)
     best: list[tuple[float, int, Shape | None]] = [(0.0, 0, None)]  # for the first n widths
     for end, width in enumerate(grid.widths, 1):

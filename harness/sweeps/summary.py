@@ -78,9 +78,9 @@ def _convergence(runs: dict[str, Array]) -> str:
     }
     best = min(medians, key=medians.__getitem__)
     where = "At learning rate" if len(rates) == 1 else "The best learning rate is"
-    return (
-        text
-        + f" {where} {rates[best]:g}: {shares[best]:.0%} converge, in a median of {counted(round(medians[best]), 'step')}."
+    return text + (
+        f" {where} {rates[best]:g}: {shares[best]:.0%} converge, in a median of "
+        f"{counted(round(medians[best]), 'step')}."
     )
 
 
@@ -91,7 +91,10 @@ def _drift(runs: dict[str, Array], dtype: str) -> str:
         return "Drift: no run stayed finite."
     if not (parted := int((drift > threshold).sum())):
         return f"Drift: the twins' final weights are at most {_largest(drift):.1e} apart."
-    text = f"Drift: the twins end more than {threshold:g} apart in {counted(parted, 'run')} (at most {_largest(drift):.1e})."
+    text = (
+        f"Drift: the twins end more than {threshold:g} apart in {counted(parted, 'run')} (at most "
+        f"{_largest(drift):.1e})."
+    )
     return (
         text
         if (runs["verdict"] == "wrong").any()

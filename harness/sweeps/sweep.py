@@ -9,7 +9,7 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,10 +34,10 @@ WORKING_BYTES = 600e6  # JAX, its compiler and one window of the tables
 
 def sweep(
     *,
-    widths: int | Sequence[int] | None = None,
-    depths: int | Sequence[int] | None = None,
-    lrs: float | Sequence[float] = defaults.DEFAULT_LRS,
-    seeds: int | Sequence[int] = defaults.DEFAULT_SEEDS,
+    widths: int | Iterable[int] | None = None,
+    depths: int | Iterable[int] | None = None,
+    lrs: float | Iterable[float] = defaults.DEFAULT_LRS,
+    seeds: int | Iterable[int] = defaults.DEFAULT_SEEDS,
     steps: int = defaults.DEFAULT_STEPS,
     records: int = defaults.DEFAULT_RECORDS,
     batch_size: int | None = None,
@@ -183,7 +183,7 @@ def _fill(
                     settings,
                     grid,
                     [run for run in missing if run not in started],
-                    workers.count,
+                    workers.size,
                     workers.on_cpu,
                 )
                 execute(settings, [*resumed, *fresh], workers, store, progress)

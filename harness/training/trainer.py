@@ -66,9 +66,8 @@ class Trainer:
         steps[: len(leading)] = leading
         if order is not None:
             order = self._tiled(order, np.int32, (shape.order_steps, shape.step_rows))
-        tiles = Tiles(
-            *(self._tiled(a, self.real, a.shape[1:]) for a in (weights, rates, target)), order, steps
-        )
+        weights, rates, target = (self._tiled(a, self.real, a.shape[1:]) for a in (weights, rates, target))
+        tiles = Tiles(weights, rates, target, order, steps)
         with autodiff.full_precision():
             weights, reached = map(np.asarray, self.kernel(tiles, *self.tables, self.real.type(keep)))
         if shape.lanes:

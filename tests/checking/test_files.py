@@ -111,7 +111,10 @@ def test_options_supply_what_is_missing(check):
 def test_neighbours_are_read_and_never_changed(check, tmp_path):
     (tmp_path / "rate.txt").write_text("0.01")
     (tmp_path / "training.py").write_text(RIGHT)
-    opening = "import matplotlib.pyplot as plt\nplt.plot([1])\nplt.show()\nassert open('rate.txt').read() == '0.01'\n"
+    opening = (
+        "import matplotlib.pyplot as plt\nplt.plot([1])\nplt.show()\nassert open('rate.txt').read() == "
+        "'0.01'\n"
+    )
     assert check(
         opening + "open('rate.txt', 'w').write('gone')\nopen('new.txt', 'w')\nimport training\n", timeout=120
     )

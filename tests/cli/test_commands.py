@@ -73,7 +73,10 @@ def test_default_folders_differ_by_settings(command, tmp_path, monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
 def test_too_much_memory_is_refused_under_a_cap(python, tmp_path):
-    capped = "import resource, harness.cli; resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9,) * 2); harness.cli.run()"
+    capped = (
+        "import resource, harness.cli; resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9,) * 2); "
+        "harness.cli.run()"
+    )
     result = python("-c", capped, "sweep", "--widths", 4000, "--depths", 2, cwd=tmp_path)
     assert result.returncode == 2
     assert "GB of memory" in result.stderr

@@ -19,11 +19,16 @@ def altered(layer, change):
 
 
 def test_correct_forms_are_never_wrong():
-    table = pd.DataFrame(comparisons(12, widest=48, deepest=8))
+    table = pd.DataFrame(comparisons(range(12), widest=48, deepest=8))
     assert "wrong" not in set(table.verdict)
     assert set(
         table.query("weights == 'fresh' and activation == 'sigmoid' and dtype == 'float64'").verdict
     ) == {"correct"}
+
+
+@pytest.mark.parametrize("network", [92, 212])
+def test_a_saturated_softmax_is_never_wrong(network):
+    assert "wrong" not in {row["verdict"] for row in comparisons(range(network, network + 1))}
 
 
 @pytest.mark.parametrize("depth", [0, 1, 8, 32])

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -46,10 +47,7 @@ def test_the_sources_runs(name):
 def test_the_chain_equals_jax_grad(sizes, activation, head, bias, l2, rows, seed):
     network = Network(activation=activation, output=head[0], loss=head[1], bias=bias, l2=l2)
     draw = np.random.default_rng(seed).normal
-    layers = [
-        Layer(draw(size=(m, n)) / n, draw(size=(m, 1)) if bias else None)
-        for n, m in zip(sizes, sizes[1:], strict=False)
-    ]
+    layers = [Layer(draw(size=(m, n)) / n, draw(size=(m, 1)) if bias else None) for n, m in pairwise(sizes)]
     x, y = draw(size=(sizes[0], rows)), abs(np.tanh(draw(size=(sizes[-1], rows))))
     loss, manual = chain.loss_and_gradient(network, layers, x, y)
     assert loss == pytest.approx(autodiff.loss(network, layers, x, y), rel=1e-12, abs=1e-15)

@@ -85,19 +85,20 @@ def test_a_damaged_file_is_trained_again(tmp_path):
 
 @posix
 def test_kills_lose_little_and_change_nothing(tmp_path):
-    short_slices = "import harness.sweeps.job as job, harness.cli as cli; job.SLICE_SECONDS = job.CALL_SECONDS = 0.05; cli.run()"
-    arguments = "sweep --problem xor --widths 3,12 --depths 2 --lrs 1,20 --seeds 2 --steps 400000 --batch-size 2 --no-report --out"
+    short_slices = """
+import signal, harness.cli, harness.sweeps.job as job
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a test runner may have switched it off
+job.SLICE_SECONDS = job.CALL_SECONDS = 0.05
+harness.cli.run()
+"""
+    arguments = (
+        "sweep --problem xor --widths 3,12 --depths 2 --lrs 1,20 --seeds 2 --steps 400000 --batch-size 2 "
+        "--no-report --out"
+    )
 
     def start(name):
         command = [sys.executable, "-c", short_slices, *arguments.split(), tmp_path / name]
-        default_interrupt = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
-        return subprocess.Popen(
-            command,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-            preexec_fn=default_interrupt,
-        )
+        return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
     def stored():
         return {
@@ -138,7 +139,10 @@ def test_a_full_disk_loses_nothing(tmp_path, python):
         "--no-report",
         "--out",
     ]
-    capped = "import resource, harness.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)); exit(harness.cli.main())"
+    capped = (
+        "import resource, harness.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)); "
+        "exit(harness.cli.main())"
+    )
     failed = python("-c", capped, *arguments, tmp_path / "a")
     assert failed.returncode == 2
     assert "cannot write" in failed.stderr

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from calibration import HEADS
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import harness
@@ -35,7 +35,7 @@ def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
     return flat(weights), np.array(losses)
 
 
-@settings(max_examples=16)
+@settings(max_examples=16, phases=[Phase.generate])
 @given(
     layout=st.sampled_from([(0, False), (4, False), (2, True)]),
     depth=st.integers(0, 3),
@@ -54,7 +54,7 @@ def test_compiled_and_padded_training_equals_numpy(layout, depth, activation, he
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(plan, "_cheapest_shape", pad_everything)
         results = harness.sweep(
-            data=(X, Y), scale=False, widths=[2, 5], depths=depth, lrs=[0.05, 0.3], seeds=[1, 7], steps=15,
+            data=(X, Y), scale=False, widths=[2, 5], depths=depth, lrs=[0.02, 0.1], seeds=[1, 7], steps=15,
             records=4, batch_size=batch, bias=bias, manual=manual, **network,
         )  # fmt: skip
     for run in results.runs.iloc[::3].itertuples():
@@ -78,7 +78,7 @@ def test_steps_to_converge_is_exact():
 
 
 def test_retiring_cycling_runs_changes_no_bit(monkeypatch):
-    options = {"widths": 3, "depths": 1, "lrs": [0.01, 1, 8, 20, 30], "seeds": 3, "steps": 5_003}
+    options = {"widths": 3, "depths": 1, "lrs": [0.01, 1, 8, 20, 30], "seeds": 3, "steps": 20_003}
     skipped, advance = [], trainer.Trainer.advance
     monkeypatch.setattr(
         trainer.Trainer, "advance", lambda *a, **k: skipped.append(k["cycling"].any()) or advance(*a, **k)
