@@ -113,6 +113,8 @@ def _compare(evidence: Evidence, network: Network, found: Explanation | None) ->
     best = min(
         steps, key=lambda one: (-len(one.wrong_layers), not one, np.nan_to_num(one.resolution, nan=np.inf))
     )
+    if found is None and any(steps) and not best:  # a mistake in a formula does not come and go
+        return replace(best, verdict="inconclusive", wrong_layers=[], reason=None)
     return replace(best, wrong_layers=sorted({layer for one in steps for layer in one.wrong_layers}))
 
 
@@ -195,6 +197,8 @@ def _doubt(
         if kind == "weight" and changes.is_still()
     ]:
         return f"the weights of {layer_list(still)} never change, so their gradient cannot be seen."
+    if comparison.verdict == "inconclusive" and comparison.reason is None:
+        return "some steps follow the true gradient and others do not, as with clipping."
     if comparison.verdict == "inconclusive":
         return (
             f"the steps are too small or too flat to judge ({comparison.reason}). "

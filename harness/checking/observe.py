@@ -167,6 +167,9 @@ class Observer:
         return any(step.previous for step in self.observation.steps)
 
     def probe(self) -> Protocol:
+        assert self.latest is not None
+        if self.given is None and self.latest.has_derived_inputs():  # perhaps from a symmetric layer below
+            self._learn((yield break_symmetry(self.first, self.latest.candidates.tensors)), planted=True)
         for number in range(ROUNDS):
             self._learn((yield self._fresh_weights(number)), planted=True)
             for _ in range(WATCHED_PER_ROUND):
@@ -206,8 +209,7 @@ class Observer:
         found, seen = self.latest, self.observation
         candidates, slots = found.candidates, found.slots()
         seen.computes_gradient = _computes_gradient(found)
-        constants = candidates.before[candidates.before == candidates.after]
-        seen.derived_inputs = self.given is None and not np.isin(found.batch.x[:, 0], constants).all()
+        seen.derived_inputs = self.given is None and found.has_derived_inputs()
         weights = candidates.before[slots]
         others = {
             path: np.full(at.shape, np.nan)

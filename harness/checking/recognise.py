@@ -51,6 +51,11 @@ class Recognition:
     def shapes(self) -> list[tuple[int, ...]]:
         return [wire.weight.shape for wire in self.wires]
 
+    def has_derived_inputs(self) -> bool:
+        """Whether the inputs are computed within the step, rather than taken from stored data."""
+        before = self.candidates.before
+        return not np.isin(self.batch.x[:, 0], before[before == self.candidates.after]).all()
+
     def last_inputs(self) -> Array:
         return _forward(self.wires, self.candidates.before, self.batch.x)[1]
 

@@ -19,6 +19,12 @@ def _partners(p: Array, pairs: Sequence[tuple[Array, Array]], closeness: float) 
     """For each prediction, the number it was first paired with; NaN where there is none."""
     if not pairs:
         return np.full_like(p, np.nan)
+    for own, other in pairs:  # whole tables pair by position, as rows can share a prediction
+        for layout in ("F", "C") if own.size == p.size > 1 else ():
+            if np.allclose(own, p.ravel(layout), closeness, closeness / 100) and not np.allclose(
+                other, own * own
+            ):
+                return other.reshape(p.shape, order=layout)
     own, other = (np.concatenate(side) for side in zip(*pairs, strict=True))
     keep = ~np.isclose(other, own * own, rtol=1e-6, atol=0)  # p - p^2 is a slope
     own, other = own[keep], other[keep]

@@ -30,7 +30,7 @@ def summary(table: pa.Table, manifest: dict[str, Any]) -> list[str]:
     )
     lines = [
         f"{opening}: manual {settings['manual']} against jax.grad in {settings['dtype']}.",
-        _agreement(runs),
+        _agreement(runs, settings["dtype"]),
         _convergence(runs),
         _drift(runs, settings["dtype"]),
     ]
@@ -45,7 +45,7 @@ def summary(table: pa.Table, manifest: dict[str, Any]) -> list[str]:
     return [printable(line) for line in lines]
 
 
-def _agreement(runs: dict[str, Array]) -> str:
+def _agreement(runs: dict[str, Array], dtype: str) -> str:
     verdict = runs["verdict"]
     answer = (
         "disagree"
@@ -59,6 +59,8 @@ def _agreement(runs: dict[str, Array]) -> str:
         text += f" ({listed(sorted(set(runs['reason'][unresolved])))})"
     if (correct := verdict == "correct").any():
         text += f", to a resolution of {_largest(runs['resolution'][correct]):.0e} or finer"
+    if dtype != "float64":
+        text += ", judged in float64"
     if (bounded := runs["status"] != "diverged").any():
         text += f". Largest discrepancy {_largest(runs['discrepancy'][bounded]):.1e}"
         text += "" if bounded.all() else " where training did not diverge"

@@ -47,6 +47,10 @@ def test_the_answer_names_the_fault_the_fix_and_the_line(command):
         assert_file(PROGRAMS / "update_first.py")
 
 
+def test_equal_rows_with_other_targets_are_no_fault(check):
+    assert check(RIGHT.replace("while True", "points[3:6] = points[0]\nwhile True"))
+
+
 def test_an_uncatalogued_fault_is_wrong_but_not_named(check):
     found = check(RIGHT.replace("(1 - middle**2)", "middle * (1 - middle)"))
     assert (found.verdict, found.faults, found.wrong_layers) == ("wrong", [], [1])
