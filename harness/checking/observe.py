@@ -231,7 +231,7 @@ class Observer:
 @np.errstate(all="ignore")
 def _computes_gradient(found: Recognition) -> bool:
     """Whether the step computed the last layer's gradient under some loss, and then stepped another way."""
-    flat, x, (_, y, p) = found.candidates.before, found.last_inputs(), found.batch
+    flat, x, (_, y, p, _) = found.candidates.before, found.last_inputs(), found.batch
     step = (found.candidates.after - flat)[found.wires[-1].weight]
     for slope in (1, p * (1 - p), 1 - p * p):
         gradient = ((p - y) * slope) @ x.T

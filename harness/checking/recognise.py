@@ -213,7 +213,10 @@ def recognise(
         (rank(entry[0]), entry) for entry in found.values() if candidates.changed[entry[0][-1].weight].any()
     ]
     ranked = [entry for order, entry in sorted(ranks, key=lambda pair: pair[0])]
+    best = None
     for wires, passes in ranked[:200]:
+        if best and rank(wires)[:2] != rank(best.wires)[:2]:
+            break
         if len(wires) < len(ranked[0][0]) - 1:
             break
         at_zero = _forward(wires, candidates.before, np.zeros((wires[0].weight.shape[1], 1)))
@@ -221,7 +224,12 @@ def recognise(
             passes.append(at_zero)
         step = candidates.after[wires[-1].weight] - candidates.before[wires[-1].weight]
         if batch := best_batch(iteration.trace, passes, wires[-1].activation, step, given):
-            return Recognition(candidates, wires, batch), ""
+            if batch.explains_step or best is None:
+                best = Recognition(candidates, wires, batch)
+            if batch.explains_step:
+                break
+    if best:
+        return best, ""
     if not ranked:
         return None, "it changes numbers that it reads, but none of them as the weights of a dense layer"
     wires = ranked[0][0]

@@ -13,6 +13,7 @@ class Batch(NamedTuple):
     x: Array
     y: Array
     prediction: Array
+    explains_step: bool = False  # the last layer's step is along a gradient on these rows
 
 
 def _partners(p: Array, pairs: Sequence[tuple[Array, Array]], closeness: float) -> Array:
@@ -91,7 +92,12 @@ def best_batch(
             options.append(tuple(np.concatenate(tables, axis=1) for tables in zip(*rows, strict=True)))
     scored = [
         # Where none fits, because of a fault, several rows seen are more likely a batch than one of them.
-        ((misfit := _misfit(step, below, p, y)) > 0, x.shape[1] == 1, misfit, Batch(x, np.array(y, float), p))
+        (
+            (misfit := _misfit(step, below, p, y)) > 0,
+            x.shape[1] == 1,
+            misfit,
+            Batch(x, np.array(y, float), p, misfit == 0),
+        )
         for x, below, p in options
         for y in _target_options(trace, p, output)
     ]

@@ -129,7 +129,7 @@ def _label_key(cell: str) -> str:
 
 def _is_identifier(column: Column, number: int, columns: int) -> bool:
     values = column.values[~np.isnan(column.values)]
-    if columns < 3 or len(values) < 3 or (values % 1).any():
+    if columns < 3 or len(values) < 3 or values[0] % 1 or (values % 1).any():
         return False
     if _IDENTIFIER.search(column.name):
         return len(np.unique(values)) > len(values) / 2

@@ -12,6 +12,8 @@ def transpose(matrix: Array) -> Array:
 def product(left: Array, right: Array) -> Array:
     if left.ndim == 2:
         return left @ right
+    if isinstance(left, np.ndarray) and left.shape[1] == 1:
+        return (right.T * left.T).T  # an outer product, for which matmul is slow
     if isinstance(left, np.ndarray):
         return (right.T @ left.T).T  # .T brings the runs to the front, where NumPy batches
     return (left[:, :, None] * right[None]).sum(axis=1)  # compiles to vector instructions across the runs

@@ -128,7 +128,12 @@ def prepare(dataset: Dataset, network: Network, *, scale: bool, holdout: float =
             raise InputError(f"{dataset.name}: some values are too large for {network.dtype}. Rescale them.")
         return inputs, targets
 
-    return Problem(*columns(~held), columns(held) if holdout else None, bool(dataset.classes), unit)
+    return Problem(
+        *columns(~held if holdout else slice(None)),
+        columns(held) if holdout else None,
+        bool(dataset.classes),
+        unit,
+    )
 
 
 def _centre_and_spread(table: Array) -> tuple[Array, Array]:

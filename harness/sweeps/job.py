@@ -34,8 +34,9 @@ def advance(settings: Settings, job: Job) -> Job:
     """A copy of the job, one slice further on. The numbers do not depend on where slices end."""
     setup, shape, groups = settings.setup, job.shape, cohorts(settings, job)
     state = {name: np.copy(value) for name, value in job.state.items()} or _start(settings, job, groups)
-    trainers = {twin.side: Trainer(shape, twin, setup.problem.x, setup.problem.y) for twin in twins(settings)}
+    trainers = {twin.side: Trainer(shape, twin, setup.problem) for twin in twins(settings)}
     rates = np.concatenate([c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups])
+    rates = rates.astype(setup.network.dtype)
     row_order = (
         RowOrder(np.array([run.seed for run in job.runs]), shape.rows, shape.batch) if shape.batch else None
     )

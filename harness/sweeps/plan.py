@@ -48,7 +48,7 @@ def _cheapest_shape(
     if on_cpu:
         options = [single]
         if single.parameters * single.step_rows <= MOST_LANE_PRODUCTS:
-            options.append(replace(single, lanes=LANES))
+            options += [replace(single, lanes=lanes) for lanes in LANES]
         stacks = [lanes for lanes in (2, 4, 8) if lanes * activations <= CACHED_NUMBERS]
         options += [replace(single, lanes=lanes, stacked=True) for lanes in stacks]
     else:

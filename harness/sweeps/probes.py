@@ -14,6 +14,7 @@ from harness.comparison.verdict import judge
 from harness.manual import chain
 from harness.manual.procedures import links_at_rate
 from harness.options import Setup
+from harness.problem.dataset import Problem
 from harness.problem.network import Array, Layer, Network
 from harness.problem.weights import draw_layers
 from harness.sweeps.cohort import Cohort
@@ -24,18 +25,24 @@ from harness.training.trainer import Trainer
 
 PROBE_ROWS = 8
 ATTEMPTS = 2
+WORTH_A_KERNEL_SECONDS = 0.1  # a step this long costs more than compiling one for the few rows
 
 
 def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
     shape, runs = job.shape, len(job.runs)
-    if shape.network.dtype != "float64":
-        shape = replace(shape, network=replace(shape.network, dtype="float64"), rows=1, batch=None)
+    if shape.network.dtype != "float64" or shape.step_seconds > WORTH_A_KERNEL_SECONDS:
+        shape = replace(
+            shape,
+            network=replace(shape.network, dtype="float64"),
+            rows=min(shape.rows, PROBE_ROWS),
+            batch=None,
+        )
     # The training kernel takes a fixed number of rows, so the few are repeated to fill it.
     network, few = shape.network, max(n for n in range(1, PROBE_ROWS + 1) if shape.step_rows % n == 0)
     chosen = np.linspace(0, setup.problem.rows - 1, few).astype(int)
     x, y = (table[:, chosen].astype(float) for table in (setup.problem.x, setup.problem.y))
     filled = np.arange(shape.rows) % few
-    trainer = Trainer(shape, Twin("autodiff", setup.sigmoid), x[:, filled], y[:, filled])
+    trainer = Trainer(shape, Twin("autodiff", setup.sigmoid), Problem(x[:, filled], y[:, filled]))
     order = np.tile(filled[: shape.batch], (runs, 1, 1)) if shape.batch else None
     x, y, repeats = x[..., None], y[..., None], math.ceil(shape.step_rows / few)
 

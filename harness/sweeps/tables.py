@@ -1,6 +1,7 @@
 """Unfold stored runs into the tidy tables, a window of runs at a time so that memory stays flat."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -57,15 +58,22 @@ def write_tables(folder: Path, store: Store, settings: Settings, runs: Sequence[
         WINDOW_NUMBERS // (settings.records * len(largest) + settings.setup.network.parameters(largest) // 4),
     )
     writers: dict[str, Any] = {}
-    with ExitStack() as files, ExitStack() as open_writers:  # all are closed before any takes its place
+    writing: list[Future[None]] = []
+    # Every writer is closed before any file takes its place.
+    with ExitStack() as files, ExitStack() as open_writers, ThreadPoolExecutor(4) as pool:
         for start in range(0, len(runs), window):
-            for name, table in _unfold(
-                store.take(runs[start : start + window]), settings.recorded_steps
-            ).items():
-                if name not in writers:
-                    path = str(files.enter_context(replacing(folder / name)))
-                    writers[name] = open_writers.enter_context(_writer(path, table.schema))
-                writers[name].write_table(table)
+            tables = _unfold(store.take(runs[start : start + window]), settings.recorded_steps)
+            for name in tables.keys() - writers.keys():
+                path = str(files.enter_context(replacing(folder / name)))
+                writers[name] = open_writers.enter_context(_writer(path, tables[name].schema))
+            _finish(writing)
+            writing = [pool.submit(writers[name].write_table, table) for name, table in tables.items()]
+        _finish(writing)
+
+
+def _finish(futures: list[Future[None]]) -> None:
+    for future in futures:
+        future.result()
 
 
 def _writer(path: str, schema: pa.Schema) -> Any:

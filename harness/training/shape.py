@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from harness.problem.network import Network
 
-LANES = 4
+LANES = (4, 8, 16)
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
 
 
@@ -64,10 +64,14 @@ class Shape:
             self.step_rows,
         )
         if self.lanes and not self.stacked:
-            return 1e-9 * rows * (1 + (rows - 1) / 16) * (16 * units + 2.6 * weights * (1 + weights / 500))
+            # More lanes hide the latency of each operation, until the tile outgrows the cache.
+            gain = 4 / self.lanes * 0.55 + 0.45 + (self.lanes - 4) * weights * rows / 4_000
+            per_row = 16 * units + 2.6 * weights * (1 + weights / 500)
+            return 1e-9 * gain * rows * (1 + (rows - 1) / 16) * per_row
         if self.is_small:
             return 1e-9 * (60 * layers + rows * (18 * units + (1.8 if rows > 1 else 1.2) * weights))
-        return 1e-9 * (6_000 * layers / self.tile_runs + 2 * weights + rows * (16 * units + 0.6 * weights))
+        dispatch = layers * (500 + 6_000 / self.tile_runs)
+        return 1e-9 * (dispatch + 2 * weights + rows * (18 * units + 0.6 * weights))
 
     @property
     def compile_seconds(self) -> float:

@@ -1,9 +1,12 @@
 """Run a kernel on NumPy arrays with one row per run."""
 
+from weakref import WeakKeyDictionary
+
 import jax
 import numpy as np
 
 from harness import autodiff
+from harness.problem.dataset import Problem
 from harness.problem.network import Array
 from harness.training.kernel import NEVER, Tiles, Twin, compiled
 from harness.training.shape import Shape
@@ -12,16 +15,27 @@ PERIOD = 12  # a run is retired once its weights repeat, bit for bit, after this
 LEAST_STEPS_TO_LOOK = 16 * PERIOD
 
 
+_on_device: WeakKeyDictionary[Problem, dict[object, list[Array]]] = WeakKeyDictionary()
+
+
+def _tables(problem: Problem, shape: Shape) -> list[Array]:
+    """x and y on the device, copied once. Mini-batches gather whole rows, so they want them transposed."""
+    copies, key = _on_device.setdefault(problem, {}), (bool(shape.batch), shape.network.dtype)
+    if key not in copies:
+        tables = (table.T if shape.batch else table for table in (problem.x, problem.y))
+        with autodiff.full_precision():
+            copies[key] = [
+                jax.device_put(np.array(table, shape.network.dtype, order="C")) for table in tables
+            ]
+    return copies[key]
+
+
 class Trainer:
     """One twin's kernel with its training rows in place."""
 
-    def __init__(self, shape: Shape, twin: Twin, x: Array, y: Array) -> None:
-        self.shape, self.kernel = shape, compiled(shape, twin)
+    def __init__(self, shape: Shape, twin: Twin, problem: Problem) -> None:
+        self.shape, self.kernel, self.tables = shape, compiled(shape, twin), _tables(problem, shape)
         self.real = np.dtype(shape.network.dtype)
-        with autodiff.full_precision():
-            self.tables = [
-                jax.device_put(np.array(t.T if shape.batch else t, self.real, order="C")) for t in (x, y)
-            ]
 
     def advance(
         self, weights: Array, rates: Array, steps: int, *, target: Array, cycling: Array, order: Array | None
@@ -79,8 +93,10 @@ class Trainer:
 
     def _tiled(self, per_run: Array, dtype: Array, axes: tuple[int, ...]) -> Array:
         shape = self.shape
-        filled = np.zeros((shape.capacity, *axes), dtype)
-        filled[tuple(map(slice, per_run.shape))] = per_run
-        if not shape.lanes:
-            return filled
-        return np.ascontiguousarray(np.moveaxis(filled.reshape(shape.tiles, shape.lanes, *axes), 1, -1))
+        if per_run.shape != (shape.capacity, *axes):
+            filled = np.zeros((shape.capacity, *axes), dtype)
+            filled[tuple(map(slice, per_run.shape))] = per_run
+            per_run = filled
+        if shape.lanes:
+            per_run = np.moveaxis(per_run.reshape(shape.tiles, shape.lanes, *axes), 1, -1)
+        return np.array(per_run, dtype, order="C")
