@@ -77,7 +77,8 @@ class Hooks(Recorder):
         frames, frame = [], sys._getframe()
         while frame := frame.f_back:  # type: ignore[assignment]
             if "__harness__" in frame.f_code.co_names:
-                frames.append(frame)
+                # In a comprehension, a module's f_locals is not its namespace, and crashes Python 3.13.0.
+                frames.append(frame.f_globals if frame.f_code.co_name == "<module>" else frame)
         return {f"frame {depth}": frame for depth, frame in enumerate(reversed(frames))}
 
     def begin(self, place: Place) -> Place:
