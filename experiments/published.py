@@ -113,7 +113,7 @@ def run(out: Path, quick: bool) -> None:
         right.axvspan(1e-3, 1, color="0.92", zorder=0, label="matches")
         right.set(
             title="(b) Mazur mixes two procedures",
-            xlabel="Distance, in units of the last published digit",
+            xlabel="Gap, in last published digits",
             xscale="log",
             xlim=(1e-2, 1e5),
         )
