@@ -9,7 +9,7 @@ from harness.checking.candidates import Iteration
 from harness.checking.observation import Observation, Step
 from harness.checking.recognise import Recognition, recognise
 from harness.checking.state import Snapshot
-from harness.checking.targets import confirmed_losses, loss_signs
+from harness.checking.targets import alignment, confirmed_losses, last_gradients, loss_signs
 from harness.checking.trace import Place, Trace
 from harness.problem.network import Array, Layer, Network
 from harness.problem.weights import draw_layers
@@ -233,9 +233,8 @@ def _computes_gradient(found: Recognition) -> bool:
     """Whether the step computed the last layer's gradient under some loss, and then stepped another way."""
     flat, x, (_, y, p, _) = found.candidates.before, found.last_inputs(), found.batch
     step = (found.candidates.after - flat)[found.wires[-1].weight]
-    for slope in (1, p * (1 - p), 1 - p * p):
-        gradient = ((p - y) * slope) @ x.T
-        parallel = abs((gradient * step).sum()) > (1 - 1e-9) * np.linalg.norm(gradient) * np.linalg.norm(step)
+    for gradient in last_gradients(x, p, y):
+        parallel = alignment(gradient, step) > 1 - 1e-9
         shares = (
             share * sign
             for share in (1, 2, 1 / p.shape[1], 2 / p.shape[1], 1 / p.size, 2 / p.size)

@@ -64,15 +64,20 @@ def _target_options(trace: Trace, p: Array, output: str) -> Iterator[Array]:
                 yield np.arange(len(p))[:, None] == array.ravel()
 
 
+def last_gradients(below: Array, p: Array, y: Array) -> list[Array]:
+    """The last layer's weight gradient, up to scale, with no output slope, a sigmoid's and a tanh's."""
+    return [((p - y) * slope) @ below.T for slope in (1, p * (1 - p), 1 - p * p)]
+
+
+def alignment(gradient: Array, step: Array) -> float:
+    """1 if the two are parallel or opposite, 0 if they are at right angles, NaN if one is zero."""
+    return float(abs((gradient * step).sum()) / np.linalg.norm(gradient) / np.linalg.norm(step))
+
+
 def _misfit(step: Array, below: Array, p: Array, y: Array) -> float:
     """How far the last layer's step is from the direction of a gradient on this batch."""
-    best = 1.0
-    for slope in (1, p * (1 - p), 1 - p * p):
-        direction = ((p - y) * slope) @ below.T
-        best = np.fmin(
-            best, 1 - abs((direction * step).sum()) / np.linalg.norm(direction) / np.linalg.norm(step)
-        )
-    return round(float(best), 9)
+    gaps = [1 - alignment(gradient, step) for gradient in last_gradients(below, p, y)]
+    return round(float(np.fmin.reduce([1.0, *gaps])), 9)
 
 
 def best_batch(
