@@ -76,19 +76,22 @@ def no_hint(z: Array) -> Array:
     return z
 
 
+NO_HINTS = (no_hint, no_hint)
+
+
 def loss(
     network: Network,
     layers: Sequence[Layer],
     x: Array,
     y: Array,
     sigmoid: str = "stable",
-    hint: Hint = no_hint,
+    hints: tuple[Hint, Hint] = NO_HINTS,
 ) -> Array:
-    """The loss of each run. `hint` is applied to each layer's sums."""
-    xp = x.__array_namespace__()
+    """The loss of each run. `hints` are applied to each layer's sums, and to the hidden activations."""
+    xp, (on_sums, on_activations) = x.__array_namespace__(), hints
     for layer, name in zip(layers[:-1], network.activations(len(layers)), strict=False):
-        x = _activate(name, hint(_affine(layer, x)), sigmoid)
-    z = hint(_affine(layers[-1], x))
+        x = on_activations(_activate(name, on_sums(_affine(layer, x)), sigmoid))
+    z = on_sums(_affine(layers[-1], x))
     if network.loss == "categorical-cross-entropy":
         terms = y * _surprise(z)
     elif network.loss == "binary-cross-entropy":
@@ -104,10 +107,15 @@ def loss(
 
 
 def gradient(
-    network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str, hint: Hint = no_hint
+    network: Network,
+    layers: Sequence[Layer],
+    x: Array,
+    y: Array,
+    sigmoid: str,
+    hints: tuple[Hint, Hint] = NO_HINTS,
 ) -> list[Layer]:
     """`jax.grad` of the loss. Runs are independent, so that of their sum gives each its own."""
-    return jax.grad(lambda varied: loss(network, varied, x, y, sigmoid, hint).sum())(list(layers))
+    return jax.grad(lambda varied: loss(network, varied, x, y, sigmoid, hints).sum())(list(layers))
 
 
 _compiled_gradient = partial(jax.jit, static_argnums=(0, 4))(gradient)

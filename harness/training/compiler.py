@@ -25,23 +25,36 @@ def _argument_types(shape: Shape) -> tuple[Any, ...]:
 
     order = per_run(shape.order_steps, shape.batch, dtype=np.int32) if shape.batch else None
     steps = jax.ShapeDtypeStruct((legs,), np.int32)
-    weights = [per_run(length) for length in np.diff(shape.cuts).tolist()]
-    tiles = Tiles(weights, per_run(shape.rates), per_run(), order, steps)
+    tiles = Tiles(per_run(shape.parameters), per_run(shape.rates), per_run(), order, steps)
     tables = [(shape.rows, n) if shape.batch else (n, shape.rows) for n in (shape.sizes[0], shape.sizes[-1])]
     return tiles, *(jax.ShapeDtypeStruct(axes, real) for axes in (*tables, ()))
+
+
+def reusable_types(shape: Shape) -> list[jax.ShapeDtypeStruct]:
+    """The pieces of weights that a call returns. A lone piece is kept as the snapshot, so it is left out."""
+    lengths = np.diff(shape.cuts).tolist() if len(shape.cuts) > 2 else []
+    axes = [(shape.tiles * shape.legs, length, *shape.lane_axis) for length in lengths]
+    return [jax.ShapeDtypeStruct(piece, shape.network.dtype) for piece in axes]
 
 
 def _compile(
     plain: Callable[..., Any], hinted: Callable[..., Any], options: dict[str, Any], arguments: tuple[Any, ...]
 ) -> Any:
+    """The first of the `arguments` is not read: it lists arrays whose memory the results may take over."""
+
+    def lowered(function: Callable[..., Any]) -> Any:
+        # Only where needed, because XLA aborts if a small kernel's one function has an unused argument.
+        keep = bool(arguments[0])
+        return jax.jit(lambda _, *read: function(*read), donate_argnums=0, keep_unused=keep).lower(*arguments)
+
     with autodiff.full_precision():
         if jax.default_backend() == "cpu":
             # The hints only save time, so a version of XLA that rejects them does without.
             try:
-                return jax.jit(hinted).lower(*arguments).compile(options)
+                return lowered(hinted).compile(options)
             except jax.errors.JaxRuntimeError as error:
                 logger.debug("Compiling without hints, which this version of XLA rejects: %s", error)
-        return jax.jit(plain).lower(*arguments).compile()
+        return lowered(plain).compile()
 
 
 def _shared(build: Callable[[Shape, Twin], Any]) -> Callable[[Shape, Twin], Any]:
@@ -69,7 +82,7 @@ def training_kernel(shape: Shape, twin: Twin) -> Any:
         partial(train, shape, twin, Hints()),
         partial(tuning.train_with_hints, shape, twin),
         tuning.training_options(shape),
-        _argument_types(shape),
+        (reusable_types(shape), *_argument_types(shape)),
     )
 
 
@@ -82,5 +95,5 @@ def loss_kernel(shape: Shape, twin: Twin) -> Any:
         partial(losses, shape, twin, Hints()),
         partial(tuning.losses_with_hints, shape, twin),
         tuning.loss_options(),
-        (weights, x, y),
+        ([], weights, x, y),
     )

@@ -29,7 +29,8 @@ class Twin(NamedTuple):
 class Hints(NamedTuple):
     """How to make the same arithmetic faster on a CPU."""
 
-    once: Hint = autodiff.no_hint
+    once: Hint = autodiff.no_hint  # for a layer's sums and deltas
+    inputs_once: Hint = autodiff.no_hint
     by_columns: Hint = autodiff.no_hint  # for weights whose transpose is about to be used
     block_rows: int | None = None
     one_lane: bool = False  # for a lone run, whose products then become sums as they do across lanes
@@ -38,7 +39,7 @@ class Hints(NamedTuple):
 class Tiles(NamedTuple):
     """A kernel's inputs that differ between runs. Each tile's legs are the first axis, and lanes the last."""
 
-    weights: list[Array]  # the flat vector, in the pieces of `Shape.cuts`
+    weights: Array
     rates: Array
     target: Array  # the loss to watch for
     order: Array | None  # the rows of each mini-batch: (..., steps, batch)
@@ -46,7 +47,7 @@ class Tiles(NamedTuple):
 
 
 LANES_LAST = Tiles._make([-1, -1, -1, -1, None])
-Trained: TypeAlias = tuple[list[Array], Array]
+Trained: TypeAlias = tuple[list[Array], Array]  # the weights come in the pieces of `Shape.cuts`
 
 
 def _over_rows(mean: Callable[[Array, Array], Any], x: Array, y: Array, block_rows: int | None) -> Any:
@@ -84,8 +85,13 @@ def _train_tile(
             layer = note.layer._replace(weight=hints.by_columns(note.layer.weight))
             return link.error_below(note._replace(layer=layer), found)
 
+        def weight(note: chain.Forward, error: Array, delta: Array) -> Array:
+            return link.weight(note._replace(a_in=hints.inputs_once(note.a_in)), error, delta)
+
         return link._replace(
-            delta=lambda note, error: hints.once(link.delta(note, error)), error_below=error_below
+            delta=lambda note, error: hints.once(link.delta(note, error)),
+            weight=weight,
+            error_below=error_below,
         )
 
     def step(index: Array, state: tuple[list[Layer], Array]) -> tuple[list[Layer], Array]:
@@ -107,7 +113,8 @@ def _train_tile(
             if tile.order is None:
                 reached = jnp.minimum(reached, jnp.where(loss <= tile.target, index, NEVER))
         else:
-            by_jax = partial(autodiff.gradient, network, layers, sigmoid=twin.variant, hint=hints.once)
+            advice = hints.once, hints.inputs_once
+            by_jax = partial(autodiff.gradient, network, layers, sigmoid=twin.variant, hints=advice)
             gradient = _over_rows(by_jax, inputs, targets, hints.block_rows)
             layers = [layer.map(lambda tensor: keep * tensor) for layer in layers]
         return [
@@ -115,7 +122,7 @@ def _train_tile(
         ], reached
 
     start = (
-        packing.to_layers(jnp.concatenate(tile.weights), shape.sizes, network.bias),
+        packing.to_layers(tile.weights, shape.sizes, network.bias),
         jnp.full(tile.target.shape, NEVER, np.int32),
     )
     layers, reached = jax.lax.fori_loop(np.int32(0), tile.steps, step, start)
@@ -131,17 +138,15 @@ def train(shape: Shape, twin: Twin, hints: Hints, tiles: Tiles, x: Array, y: Arr
     compiling that a second time.
     """
 
-    def leg(left: list[Array], numbered: tuple[Array, Tiles]) -> tuple[list[Array], Trained]:
+    def leg(left: Array, numbered: tuple[Array, Tiles]) -> tuple[Array, Trained]:
         number, tile = numbered
-        weights = jax.tree.map(
-            partial(jnp.where, (keep == 1) & (number % shape.legs > 0)), left, tile.weights
-        )
+        weights = jnp.where((keep == 1) & (number % shape.legs > 0), left, tile.weights)
         result = _train_tile(shape, twin, hints, tile._replace(weights=weights), x, y, keep)
-        return result[0], result
+        return jnp.concatenate(result[0]), result
 
     if shape.legs == 1:
         return jax.lax.map(lambda tile: _train_tile(shape, twin, hints, tile, x, y, keep), tiles)
-    return jax.lax.scan(leg, [piece[0] for piece in tiles.weights], (jnp.arange(len(tiles.steps)), tiles))[1]
+    return jax.lax.scan(leg, tiles.weights[0], (jnp.arange(len(tiles.steps)), tiles))[1]
 
 
 def losses(shape: Shape, twin: Twin, hints: Hints, weights: Array, x: Array, y: Array) -> Array:

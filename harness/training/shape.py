@@ -69,7 +69,7 @@ class Shape:
 
         XLA is slow to join large tensors, so each is a piece. Small ones compile faster as one.
         """
-        if self.parameters < SEPARATE_PARAMETERS:
+        if self.is_small or self.parameters < SEPARATE_PARAMETERS:
             return [0, self.parameters]
         lengths = []
         for fan_in, fan_out in pairwise(self.sizes):

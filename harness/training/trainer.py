@@ -6,12 +6,13 @@ from weakref import WeakKeyDictionary
 
 import jax
 import numpy as np
+import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from harness import autodiff
 from harness.problem.dataset import Problem
 from harness.problem.network import Array
-from harness.training.compiler import loss_kernel, training_kernel
+from harness.training.compiler import loss_kernel, reusable_types, training_kernel
 from harness.training.kernel import NEVER, Tiles, Twin
 from harness.training.shape import Shape
 
@@ -31,6 +32,20 @@ def _on_device(problem: Problem, dtype: str, *, rows_first: bool) -> list[Array]
     return copies[key]
 
 
+def _aligned_like(array: Array) -> Array:
+    """An empty array from Arrow, which reuses large blocks, and aligns them so that XLA need not copy."""
+    return np.ndarray(array.shape, array.dtype, pa.allocate_buffer(array.nbytes))
+
+
+def _filled(values: Array, axes: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """`values`, with zeros after them along each axis."""
+    if values.shape == axes:
+        return values
+    filled = np.zeros(axes, dtype)
+    filled[tuple(map(slice, values.shape))] = values
+    return filled
+
+
 class Progress(NamedTuple):
     snapshots: Array  # the weights after each leg: (legs, runs, parameters)
     reached: Array  # the first step, counted from the first leg, that began at or below the target loss
@@ -44,6 +59,7 @@ class Trainer:
         self.shape, self.twin, self.kernel = shape, twin, training_kernel(shape, twin)
         self.tables = _on_device(problem, shape.network.dtype, rows_first=bool(shape.batch))
         self.real = np.dtype(shape.network.dtype)
+        self.spent: list[list[Array]] = []  # one entry for each thread that has made a call
 
     def advance(
         self,
@@ -82,11 +98,10 @@ class Trainer:
     def losses(self, snapshots: Array) -> Array:
         """The loss on all the rows at each of `snapshots`. On many rows this is three times NumPy's speed."""
         legs, runs, parameters = snapshots.shape
-        filled = np.zeros((legs, self.shape.capacity, parameters), self.real)
-        filled[:, :runs] = snapshots
+        filled = _filled(snapshots, (legs, self.shape.capacity, parameters), self.real)
         kernel = loss_kernel(self.shape, self.twin)
         with autodiff.full_precision():
-            return np.array([kernel(weights, *self.tables) for weights in filled])[:, :runs]
+            return np.array([kernel([], weights, *self.tables) for weights in filled])[:, :runs]
 
     def _train(
         self,
@@ -125,26 +140,34 @@ class Trainer:
         order = None if orders is None else self._tiled(orders, np.int32, shape.order_steps, shape.step_rows)
         steps = self._tiled(counts, np.int32)
         tiles = Tiles(
-            np.split(self._tiled(starts, self.real, shape.parameters), shape.cuts[1:-1], axis=1),
+            self._tiled(starts, self.real, shape.parameters),
             self._tiled(np.broadcast_to(rates, (legs, *rates.shape)), self.real, shape.rates),
             self._tiled(np.broadcast_to(target, (legs, runs)), self.real),
             order,
             np.ascontiguousarray(steps[:, 0]) if shape.lanes else steps,
         )
-        with autodiff.full_precision():
-            pieces, reached = self.kernel(tiles, *self.tables, self.real.type(keep))
-        results = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1), reached
-        weights, reached = (self._untiled(np.asarray(result), legs)[:, :runs] for result in results)
+        weights, reached = (self._untiled(result, legs)[:, :runs] for result in self._run(tiles, keep))
         return weights, reached
+
+    def _run(self, tiles: Tiles, keep: int) -> tuple[Array, Array]:
+        """Large weights come back in the last call's memory, since fresh memory costs several steps."""
+        try:
+            spent = self.spent.pop()
+        except IndexError:
+            spent = [np.empty(piece.shape, piece.dtype) for piece in reusable_types(self.shape)]
+        with autodiff.full_precision():
+            pieces, reached = self.kernel(spent, tiles, *self.tables, self.real.type(keep))
+        if not spent:
+            return np.asarray(pieces[0]), np.asarray(reached)
+        weights = np.concatenate(pieces, axis=1, out=_aligned_like(tiles.weights))
+        self.spent.append(pieces)
+        return weights, np.asarray(reached)
 
     def _tiled(self, values: Array, dtype: DTypeLike, *axes: int) -> Array:
         """(legs, runs, ...), filled up with zeros, as the kernel's (tiles x legs, ..., lanes)."""
         shape = self.shape
-        if values.shape != (full := (shape.legs, shape.capacity, *axes)):
-            filled = np.zeros(full, dtype)
-            filled[tuple(map(slice, values.shape))] = values
-            values = filled
-        by_tile = values.reshape(shape.legs, shape.tiles, shape.tile_runs, -1).transpose(1, 0, 3, 2)
+        filled = _filled(values, (shape.legs, shape.capacity, *axes), dtype)
+        by_tile = filled.reshape(shape.legs, shape.tiles, shape.tile_runs, -1).transpose(1, 0, 3, 2)
         return np.ascontiguousarray(by_tile, dtype).reshape(-1, *axes, *shape.lane_axis)
 
     def _untiled(self, tiled: Array, legs: int) -> Array:

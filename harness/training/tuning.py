@@ -24,9 +24,14 @@ def _stored(array: Array) -> Array:
 
 def _once(shape: Shape, array: Array) -> Array:
     """Have XLA store a layer's values. It would otherwise recompute each for every weight that it meets."""
-    if not shape.is_small and len(array) > 1:
+    if not shape.is_small and len(array) > 1 and shape.step_rows > 1:
         return array  # library products store their operands anyway
     return _stored(array)
+
+
+def _inputs_once(shape: Shape, array: Array) -> Array:
+    """On one row a weight's gradient is no library product, but part of the loop that updates it."""
+    return _stored(array) if shape.step_rows == 1 and not shape.is_small else array
 
 
 def _by_columns(shape: Shape, weight: Array) -> Array:
@@ -39,6 +44,7 @@ def _by_columns(shape: Shape, weight: Array) -> Array:
 def train_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Trained:
     hints = Hints(
         partial(_once, shape),
+        partial(_inputs_once, shape),
         partial(_by_columns, shape),
         block_rows=None if shape.lanes or shape.batch else shape.block_rows,
         # These versions are up to ten times slower at a matrix times a vector than at the same sum.
