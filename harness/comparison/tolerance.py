@@ -42,7 +42,7 @@ def rounding(network: Network, layers: Sequence[Layer], x: Array, y: Array, repe
 
     Layers are (out, in, runs); x and y are (units, rows, 1).
     """
-    wide = [layer.map(lambda tensor: tensor.astype(np.float64)[..., None]) for layer in layers]
+    wide = [layer.map(lambda tensor: np.asarray(tensor, np.float64)[..., None]) for layer in layers]
     rows, runs = x.shape[1], layers[0].weight.shape[2]
     units = sum(len(layer.weight) for layer in layers)
     block = max(1, ELEMENTS_AT_ONCE // (DRAWS * runs * units))

@@ -32,7 +32,7 @@ def draw_layers(
         else:
             weight = np.zeros(shape)
         bias = np.zeros((fan_out, 1), network.dtype) if network.bias else None
-        layers.append(Layer((scale * weight).astype(network.dtype), bias))
+        layers.append(Layer((scale * weight).astype(network.dtype, copy=False), bias))
     return layers
 
 

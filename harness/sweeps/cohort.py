@@ -19,14 +19,15 @@ class Cohort:
     members: slice  # of the job's runs
     sizes: tuple[int, ...]
     bias: bool
-    positions: Array
+    parameters: int
+    positions: Array | slice  # of its parameters among the padded ones
     seeds: Array
     lrs: Array
 
     def unpadded(self, weights: Array) -> Array:
         """The cohort's own (..., runs, parameters) out of the job's."""
         own = weights[..., self.members, :]
-        return own if len(self.positions) == own.shape[-1] else own.take(self.positions, axis=-1)
+        return own if self.parameters == own.shape[-1] else own.take(self.positions, axis=-1)
 
     def layers(self, flat: Array) -> list[Layer]:
         """(count, parameters) as layers of (out, in, count)."""
@@ -34,16 +35,17 @@ class Cohort:
 
     def blocks(self, count: int, rows: int) -> Iterator[slice]:
         """Slices of `count` networks, each few enough to evaluate at once on `rows` rows."""
-        size = max(1, ELEMENTS_AT_ONCE // (rows * max(self.sizes[1:]) + len(self.positions) // 4))
+        size = max(1, ELEMENTS_AT_ONCE // (rows * max(self.sizes[1:]) + self.parameters // 4))
         return (slice(start, start + size) for start in range(0, count, size))
 
 
 def cohorts(settings: Settings, job: Job) -> list[Cohort]:
-    found, start, bias = [], 0, job.shape.network.bias
+    found, start, network, padded = [], 0, job.shape.network, job.shape.sizes
     for size, members in groupby(job.runs, lambda run: (run.width, run.depth)):
         _, _, lrs, seeds = map(np.array, zip(*members, strict=True))
         sizes = settings.sizes(*size)
-        positions = packing.positions(sizes, job.shape.sizes, bias)
-        found.append(Cohort(slice(start, start + len(seeds)), sizes, bias, positions, seeds, lrs))
-        start += len(seeds)
+        positions = slice(None) if sizes == padded else packing.positions(sizes, padded, network.bias)
+        place = slice(start, start + len(seeds))
+        found.append(Cohort(place, sizes, network.bias, network.parameters(sizes), positions, seeds, lrs))
+        start = place.stop
     return found

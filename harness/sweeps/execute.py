@@ -74,20 +74,26 @@ def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: St
     )
     queue = deque(jobs)
     running: dict[Future[Job], float] = {}
+
+    def hand_out() -> None:
+        while queue and len(running) <= workers.size:  # one spare, so that no worker waits for the disk
+            for coming in islice(queue, workers.size + 1):
+                workers.prepare(coming.shape)
+            job = queue.popleft()
+            spare_core = len(running) + len(queue) + 1 < workers.size
+            running[workers.submit(job, spare_core)] = work_done(job)
+
     with bar:
-        while queue or running:
-            while queue and len(running) <= workers.size:  # one spare, so that no worker waits for the disk
-                for coming in islice(queue, workers.size + 1):
-                    workers.prepare(coming.shape)
-                job = queue.popleft()
-                spare_core = len(running) + len(queue) + 1 < workers.size
-                running[workers.submit(job, spare_core)] = work_done(job)
-            import_module("pandas")  # while the workers compile; Arrow would do it at the first outcome
+        hand_out()
+        import_module("pandas")  # while the workers compile; Arrow would do it at the first outcome
+        while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 job = future.result()
+                bar.update(min(work_done(job) - running.pop(future), bar.total - bar.n))
                 if is_finished(settings, job):
                     store.add(job, outcome(settings, job))
+                    hand_out()
                 else:
-                    store.checkpoint(job)
                     queue.appendleft(job)
-                bar.update(min(work_done(job) - running.pop(future), bar.total - bar.n))
+                    hand_out()
+                    store.checkpoint(job)

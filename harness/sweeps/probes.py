@@ -80,7 +80,7 @@ def _probes(network: Network, cohort: Cohort, seeds: Array, x: Array, attempt: i
     flat = np.array(
         [packing.to_flat(draw_layers(network, cohort.sizes, "glorot", seed)) for seed in seeds.tolist()]
     )
-    layers = cohort.layers(flat)
+    layers = cohort.layers(flat)  # views
     if attempt:  # positive weights that average their inputs keep every ReLU alive
         for layer in layers:
             layer.weight[:] = abs(layer.weight) / abs(layer.weight).sum(axis=1, keepdims=True)
@@ -88,7 +88,7 @@ def _probes(network: Network, cohort: Cohort, seeds: Array, x: Array, attempt: i
                 layer.bias[:] = 0.5
         layers[0].weight[:] *= np.where(x[:, 0] < 0, -1, 1)
     layers[0].weight[:] /= np.maximum(abs(x).max(axis=1), 1)  # unscaled inputs would saturate
-    return packing.to_flat(layers).T
+    return flat
 
 
 def _for_runs(per_seed: Rounding, run_seed: Array) -> Rounding:

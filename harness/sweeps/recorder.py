@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from operator import call
 
 import numpy as np
 
@@ -37,7 +36,7 @@ class Recorder:
         self.under_way: Future[None] | None = None
 
     def add(self, snapshots: Callable[[], Snapshots], records: int) -> None:
-        self.waiting.append(snapshots)
+        self.waiting.append(self.pool.submit(snapshots).result if self.pool else snapshots)
         self.taken += records
         if self.taken - self.handed_over >= self.most_waiting:
             self._hand_over()
@@ -61,7 +60,7 @@ class Recorder:
 
     @np.errstate(all="ignore")
     def _record(self, batch: list[Callable[[], Snapshots]], each: Map) -> None:
-        parts, state = list(each(call, batch)), self.state
+        parts, state = [snapshots() for snapshots in batch], self.state
         joined = (None if field[0] is None else np.concatenate(field) for field in zip(*parts, strict=True))
         snapshots = Snapshots._make(joined) if len(parts) > 1 else parts[0]
         records = slice(state["recorded"], state["recorded"] + len(snapshots.manual))

@@ -1,6 +1,6 @@
 """Measure snapshots of the twins in NumPy."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
@@ -40,7 +40,7 @@ def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, each: Map) -> di
     if snapshots.rows is not None and snapshots.loss_manual is not None:  # NumPy has few of them left to do
         rows = max(snapshots.rows.shape[-1], problem.holdout[0].shape[1] if problem.holdout else 0)
     # The products see from the strides which layout this is. With one parameter, both have the same.
-    is_tiny = rows * len(cohort.positions) <= SIDE_BY_SIDE_PRODUCTS or len(cohort.positions) == 1
+    is_tiny = rows * cohort.parameters <= SIDE_BY_SIDE_PRODUCTS or cohort.parameters == 1
     columns = _side_by_side if is_tiny else np.transpose
     fields = [
         *(cohort.unpadded(weights).reshape(count, -1) for weights in snapshots[:3]),
@@ -110,13 +110,18 @@ def _pieces(array: Array) -> list[Array]:
     return [array[start : start + length] for start in range(0, len(array), length)]
 
 
+def _largest_size(pieces: Iterable[Array]) -> Array:
+    """From the extremes, which NumPy finds faster than it takes `abs`."""
+    ends = [end(axis=tuple(range(piece.ndim - 1))) for piece in pieces for end in (piece.min, piece.max)]
+    return abs(np.array(ends)).max(axis=0)
+
+
 def _largest_gap(one: Array, other: Array) -> Array:
-    pairs = zip(_pieces(one), _pieces(other), strict=True)
-    return np.maximum.reduce([abs(a - b).max(axis=tuple(range(one.ndim - 1))) for a, b in pairs])
+    return _largest_size(map(np.subtract, _pieces(one), _pieces(other)))
 
 
 def _size_and_norm(values: Array) -> tuple[Array, Array]:
-    size = np.maximum.reduce([abs(piece).max(axis=0) for piece in _pieces(values)])
+    size = _largest_size(_pieces(values))
     unit = np.where(size > 0, size, 1)  # squares would underflow
     return size, size * np.sqrt(sum(((piece / unit) ** 2).sum(axis=0) for piece in _pieces(values)))
 
