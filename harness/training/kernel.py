@@ -69,8 +69,8 @@ def _over_rows(mean: Callable[[Array, Array], Any], x: Array, y: Array, block_ro
 
 def _train_tile(
     shape: Shape, twin: Twin, hints: Hints, tile: Tiles, x: Array, y: Array, keep: Array
-) -> Trained:
-    """The tile's weights after its steps, and the first step that began at or below the target loss."""
+) -> tuple[list[Layer], Array]:
+    """The tile's layers after its steps, and the first step that began at or below the target loss."""
     if shape.stacked:
         one_run = partial(_train_tile, replace(shape, lanes=0, stacked=False), twin, hints)
         return jax.vmap(one_run, (LANES_LAST, None, None, None), -1)(tile, x, y, keep)
@@ -125,9 +125,7 @@ def _train_tile(
         packing.to_layers(tile.weights, shape.sizes, network.bias),
         jnp.full(tile.target.shape, NEVER, np.int32),
     )
-    layers, reached = jax.lax.fori_loop(np.int32(0), tile.steps, step, start)
-    flat = packing.to_flat(layers)
-    return [flat[start:stop] for start, stop in pairwise(shape.cuts)], reached
+    return jax.lax.fori_loop(np.int32(0), tile.steps, step, start)
 
 
 def train(shape: Shape, twin: Twin, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Array) -> Trained:
@@ -138,14 +136,19 @@ def train(shape: Shape, twin: Twin, hints: Hints, tiles: Tiles, x: Array, y: Arr
     compiling that a second time.
     """
 
+    def trained(tile: Tiles) -> Trained:
+        layers, reached = _train_tile(shape, twin, hints, tile, x, y, keep)
+        flat = packing.to_flat(layers)
+        return [flat[start:stop] for start, stop in pairwise(shape.cuts)], reached
+
     def leg(left: Array, numbered: tuple[Array, Tiles]) -> tuple[Array, Trained]:
         number, tile = numbered
         weights = jnp.where((keep == 1) & (number % shape.legs > 0), left, tile.weights)
-        result = _train_tile(shape, twin, hints, tile._replace(weights=weights), x, y, keep)
+        result = trained(tile._replace(weights=weights))
         return jnp.concatenate(result[0]), result
 
     if shape.legs == 1:
-        return jax.lax.map(lambda tile: _train_tile(shape, twin, hints, tile, x, y, keep), tiles)
+        return jax.lax.map(trained, tiles)
     return jax.lax.scan(leg, tiles.weights[0], (jnp.arange(len(tiles.steps)), tiles))[1]
 
 

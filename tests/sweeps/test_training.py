@@ -194,6 +194,26 @@ def test_many_rows_or_weights_train_as_numpy_does(manual, rows, width, depth, st
     assert results.runs.verdict[0] == ("correct" if manual == "chain" else "wrong")
 
 
+@pytest.mark.parametrize("one_lane", [False, True])
+@pytest.mark.parametrize(("width", "lanes"), [(110, 2), (190, 0)])
+def test_large_networks_on_one_row_train_as_numpy_does(monkeypatch, width, lanes, one_lane):
+    def laid_out(_, layouts, runs):
+        return 1, replace(layouts[0], lanes=lanes, stacked=bool(lanes))
+
+    monkeypatch.setattr(shaping, "_cheapest", laid_out)
+    monkeypatch.setattr(tuning, "Hints", lambda *a, **k: kernel.Hints(*a, **k | {"one_lane": one_lane}))
+    monkeypatch.setattr(trainer, "training_kernel", compiler.training_kernel.__wrapped__)
+    results = harness.sweep(
+        data=(X, Y), scale=False, widths=width, depths=2, lrs=0.1, seeds=3, steps=6, records=4, batch_size=1
+    )
+    assert results.runs.relative_discrepancy.max() < 1e-12
+    for seed in range(3):
+        expected = in_numpy([3, width, width, 2], 0.1, seed, 6, 1, True)[0]
+        for twin in ("manual", "autodiff"):
+            trained = flat(results.weights(width, 2, 0.1, seed, twin=twin))
+            np.testing.assert_allclose(trained, expected, rtol=1e-10, atol=1e-13)
+
+
 def test_every_epoch_holds_every_row_once():
     order = RowOrder(np.array([0, 1]), 5, 3)
     stream = order(0, 3000).reshape(2, -1, 5)
