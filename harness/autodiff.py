@@ -14,7 +14,7 @@ import numpy as np
 
 from harness.problem.network import LEAK, Array, Layer, Network
 
-Hint: TypeAlias = Callable[[Array], Array]  # returns its argument, with advice for the compiler
+Affine: TypeAlias = Callable[[Layer, Array], Array]
 
 
 @contextmanager
@@ -60,7 +60,7 @@ def _surprise(z: Array) -> Array:
     return xp.log(xp.exp(below_top).sum(axis=0, keepdims=True)) - below_top
 
 
-def _affine(layer: Layer, a: Array) -> Array:
+def affine(layer: Layer, a: Array) -> Array:
     if a.ndim == 2:
         z = layer.weight @ a
     elif not isinstance(a, np.ndarray):
@@ -72,26 +72,19 @@ def _affine(layer: Layer, a: Array) -> Array:
     return z if layer.bias is None else z + layer.bias
 
 
-def no_hint(z: Array) -> Array:
-    return z
-
-
-NO_HINTS = (no_hint, no_hint)
-
-
 def loss(
     network: Network,
     layers: Sequence[Layer],
     x: Array,
     y: Array,
     sigmoid: str = "stable",
-    hints: tuple[Hint, Hint] = NO_HINTS,
+    sums: Affine = affine,
 ) -> Array:
-    """The loss of each run. `hints` are applied to each layer's sums, and to the hidden activations."""
-    xp, (on_sums, on_activations) = x.__array_namespace__(), hints
+    """The loss of each run. `sums` may wrap `affine` in advice for the compiler."""
+    xp = x.__array_namespace__()
     for layer, name in zip(layers[:-1], network.activations(len(layers)), strict=False):
-        x = on_activations(_activate(name, on_sums(_affine(layer, x)), sigmoid))
-    z = on_sums(_affine(layers[-1], x))
+        x = _activate(name, sums(layer, x), sigmoid)
+    z = sums(layers[-1], x)
     if network.loss == "categorical-cross-entropy":
         terms = y * _surprise(z)
     elif network.loss == "binary-cross-entropy":
@@ -107,15 +100,10 @@ def loss(
 
 
 def gradient(
-    network: Network,
-    layers: Sequence[Layer],
-    x: Array,
-    y: Array,
-    sigmoid: str,
-    hints: tuple[Hint, Hint] = NO_HINTS,
+    network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str, sums: Affine = affine
 ) -> list[Layer]:
     """`jax.grad` of the loss. Runs are independent, so that of their sum gives each its own."""
-    return jax.grad(lambda varied: loss(network, varied, x, y, sigmoid, hints).sum())(list(layers))
+    return jax.grad(lambda varied: loss(network, varied, x, y, sigmoid, sums).sum())(list(layers))
 
 
 _compiled_gradient = partial(jax.jit, static_argnums=(0, 4))(gradient)

@@ -16,6 +16,8 @@ ACCELERATOR_NUMBERS = 10_000_000
 SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the work by then
 # Rows x units from which losses are worth compiling: in one record, and in all of a shape's.
 COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 10_000, 40_000_000
+# From 0.12, XLA compiles more slowly; and it shares a stack's products between threads, at a loss.
+NEW_COMPILE_WEIGHT, NEW_MOST_STACKED_PRODUCTS = 2.5, 10_000
 
 
 class _Split(NamedTuple):
@@ -53,6 +55,12 @@ def choose_shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> d
     return shapes
 
 
+def _xla_is_new() -> bool:
+    import jax  # here, because opening a store does without
+
+    return bool(jax.__version_info__ >= (0, 12))
+
+
 def _numbers(shape: Shape) -> int:
     return shape.step_rows * shape.units + shape.parameters
 
@@ -62,9 +70,12 @@ def _cpu_layouts(settings: Settings, width: int, depth: int) -> list[Shape]:
     widths = (width, VECTOR_UNITS * math.ceil(width / VECTOR_UNITS))
     single, rounded = (single_run(settings, settings.sizes(units, depth)) for units in widths)
     stacks = [lanes for lanes in (2, 4, 8, 16) if lanes * _numbers(single) <= CACHED_NUMBERS]
+    products = single.parameters * single.step_rows
+    if _xla_is_new() and depth > 1 and single.step_rows > 1 and products > NEW_MOST_STACKED_PRODUCTS:
+        stacks = []
     layouts = [single, rounded]
     layouts += [replace(shape, lanes=lanes, stacked=True) for shape in (single, rounded) for lanes in stacks]
-    if single.parameters * single.step_rows <= MOST_LANE_PRODUCTS:
+    if products <= MOST_LANE_PRODUCTS:
         layouts += [replace(single, lanes=lanes) for lanes in LANES]
     return layouts
 
@@ -76,7 +87,10 @@ def _one_stack(single: Shape, runs: int) -> Shape:
 
 
 def _cheapest(settings: Settings, layouts: Sequence[Shape], runs: int) -> tuple[float, Shape]:
-    costs = ((shape.compile_seconds + work_seconds(settings, shape, runs), shape) for shape in layouts)
+    weight = NEW_COMPILE_WEIGHT if _xla_is_new() else 1
+    costs = (
+        (weight * shape.compile_seconds + work_seconds(settings, shape, runs), shape) for shape in layouts
+    )
     return min(costs, key=lambda cost: cost[0])
 
 

@@ -51,7 +51,9 @@ def _compile(
         if jax.default_backend() == "cpu":
             # The hints only save time, so a version of XLA that rejects them does without.
             try:
-                return lowered(hinted).compile(options)
+                # A CPU's products have full precision anyway. Asking for it makes XLA 0.12 add term by term.
+                with jax.default_matmul_precision("default"):
+                    return lowered(hinted).compile(options)
             except jax.errors.JaxRuntimeError as error:
                 logger.debug("Compiling without hints, which this version of XLA rejects: %s", error)
         return lowered(plain).compile()

@@ -11,7 +11,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from harness import autodiff
-from harness.autodiff import Hint
 from harness.manual import chain
 from harness.manual.procedures import descend, procedure_links
 from harness.problem.network import Array, Layer
@@ -29,11 +28,9 @@ class Twin(NamedTuple):
 class Hints(NamedTuple):
     """How to make the same arithmetic faster on a CPU."""
 
-    once: Hint = autodiff.no_hint  # for a layer's sums and deltas
-    inputs_once: Hint = autodiff.no_hint
-    by_columns: Hint = autodiff.no_hint  # for weights whose transpose is about to be used
+    links: Callable[[chain.Links], chain.Links] = lambda links: links
+    sums: autodiff.Affine = autodiff.affine
     block_rows: int | None = None
-    one_lane: bool = False  # for a lone run, whose products then become sums as they do across lanes
 
 
 class Tiles(NamedTuple):
@@ -74,25 +71,7 @@ def _train_tile(
     if shape.stacked:
         one_run = partial(_train_tile, replace(shape, lanes=0, stacked=False), twin, hints)
         return jax.vmap(one_run, (LANES_LAST, None, None, None), -1)(tile, x, y, keep)
-    if hints.one_lane and not shape.lanes:
-        lane = jax.tree.map(lambda array: array[..., None], tile)._replace(steps=tile.steps)
-        trained = _train_tile(replace(shape, lanes=1), twin, hints, lane, x, y, keep)
-        return jax.tree.map(lambda array: array[..., 0], trained)
     network, rates = shape.network, packing.to_rates(tile.rates, shape.sizes)
-
-    def hinted(link: chain.Links) -> chain.Links:
-        def error_below(note: chain.Forward, found: chain.Backward) -> Array:
-            layer = note.layer._replace(weight=hints.by_columns(note.layer.weight))
-            return link.error_below(note._replace(layer=layer), found)
-
-        def weight(note: chain.Forward, error: Array, delta: Array) -> Array:
-            return link.weight(note._replace(a_in=hints.inputs_once(note.a_in)), error, delta)
-
-        return link._replace(
-            delta=lambda note, error: hints.once(link.delta(note, error)),
-            weight=weight,
-            error_below=error_below,
-        )
 
     def step(index: Array, state: tuple[list[Layer], Array]) -> tuple[list[Layer], Array]:
         layers, reached = state
@@ -104,7 +83,7 @@ def _train_tile(
                 jnp.moveaxis(table.at[rows].get(mode="promise_in_bounds"), -1, 0) for table in (x, y)
             )
         if twin.side == "manual":
-            links = [hinted(link) for link in procedure_links(twin.variant, rates)]
+            links = [hints.links(link) for link in procedure_links(twin.variant, rates)]
             by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
             # The other procedures need a layer's gradient over all rows before they pass the error down.
             loss, gradient = _over_rows(
@@ -113,8 +92,7 @@ def _train_tile(
             if tile.order is None:
                 reached = jnp.minimum(reached, jnp.where(loss <= tile.target, index, NEVER))
         else:
-            advice = hints.once, hints.inputs_once
-            by_jax = partial(autodiff.gradient, network, layers, sigmoid=twin.variant, hints=advice)
+            by_jax = partial(autodiff.gradient, network, layers, sigmoid=twin.variant, sums=hints.sums)
             gradient = _over_rows(by_jax, inputs, targets, hints.block_rows)
             layers = [layer.map(lambda tensor: keep * tensor) for layer in layers]
         return [

@@ -95,6 +95,11 @@ class Shape:
         return block if self.rows * self.units >= BLOCKED_VALUES and self.rows >= 2 * block else None
 
     @property
+    def step_block_rows(self) -> int | None:
+        """The same for a step, where only a lone run on the full batch gains by it."""
+        return None if self.lanes or self.batch else self.block_rows
+
+    @property
     def is_small(self) -> bool:
         """Whether dispatching each operation would cost more than doing it."""
         if self.stacked:
@@ -139,7 +144,7 @@ class Shape:
     @cached_property
     def compile_seconds(self) -> float:
         """Both twins' kernels."""
-        layers, per_layer = len(self.sizes) - 1, 0.2 if self.lanes else 0.13
+        layers, per_layer = len(self.sizes) - 1, 0.2 if self.lanes or not self.is_small else 0.13
         if self.optimisation_level > 1:
             per_layer = 0.36
         elif self.is_small and not self.lanes and 1 < self.step_rows <= INLINED_ROWS:

@@ -7,7 +7,9 @@ from typing import Any
 import jax
 from jax.experimental.xla_metadata import set_xla_metadata
 
-from harness.problem.network import Array
+from harness import autodiff
+from harness.manual import chain
+from harness.problem.network import Array, Layer
 from harness.training.kernel import Hints, Trained, Twin, losses, train
 from harness.training.shape import Shape
 
@@ -35,21 +37,31 @@ def _inputs_once(shape: Shape, array: Array) -> Array:
 
 
 def _by_columns(shape: Shape, weight: Array) -> Array:
-    """XLA's fastest matrix product cannot transpose its left operand, so over many rows a copy pays."""
-    if shape.is_small or shape.step_rows < MANY_ROWS or min(weight.shape) < MANY_UNITS:
-        return weight
-    return _stored(weight.T).T
+    """Before 0.12, XLA's fastest product cannot transpose its left operand: over many rows a copy pays."""
+    pays = not shape.is_small and shape.step_rows >= MANY_ROWS and min(weight.shape) >= MANY_UNITS
+    return _stored(weight.T).T if pays and jax.__version_info__ < (0, 12) else weight
+
+
+def _links(shape: Shape, links: chain.Links) -> chain.Links:
+    def delta(note: chain.Forward, error: Array) -> Array:
+        return _once(shape, links.delta(note, error))
+
+    def weight(note: chain.Forward, error: Array, delta: Array) -> Array:
+        return links.weight(note._replace(a_in=_inputs_once(shape, note.a_in)), error, delta)
+
+    def error_below(note: chain.Forward, found: chain.Backward) -> Array:
+        layer = note.layer._replace(weight=_by_columns(shape, note.layer.weight))
+        return links.error_below(note._replace(layer=layer), found)
+
+    return links._replace(delta=delta, weight=weight, error_below=error_below)
+
+
+def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
+    return _once(shape, autodiff.affine(layer, _inputs_once(shape, a_in)))
 
 
 def train_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Trained:
-    hints = Hints(
-        partial(_once, shape),
-        partial(_inputs_once, shape),
-        partial(_by_columns, shape),
-        block_rows=None if shape.lanes or shape.batch else shape.block_rows,
-        # These versions are up to ten times slower at a matrix times a vector than at the same sum.
-        one_lane=shape.step_rows == 1 and jax.__version_info__ >= (0, 12),
-    )
+    hints = Hints(partial(_links, shape), partial(_sums, shape), shape.step_block_rows)
     kernel = partial(train, shape, twin, hints)
     if not shape.is_small:
         return kernel(*arguments)

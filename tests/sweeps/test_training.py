@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -194,15 +195,12 @@ def test_many_rows_or_weights_train_as_numpy_does(manual, rows, width, depth, st
     assert results.runs.verdict[0] == ("correct" if manual == "chain" else "wrong")
 
 
-@pytest.mark.parametrize("one_lane", [False, True])
 @pytest.mark.parametrize(("width", "lanes"), [(110, 2), (190, 0)])
-def test_large_networks_on_one_row_train_as_numpy_does(monkeypatch, width, lanes, one_lane):
+def test_large_networks_on_one_row_train_as_numpy_does(monkeypatch, width, lanes):
     def laid_out(_, layouts, runs):
         return 1, replace(layouts[0], lanes=lanes, stacked=bool(lanes))
 
     monkeypatch.setattr(shaping, "_cheapest", laid_out)
-    monkeypatch.setattr(tuning, "Hints", lambda *a, **k: kernel.Hints(*a, **k | {"one_lane": one_lane}))
-    monkeypatch.setattr(trainer, "training_kernel", compiler.training_kernel.__wrapped__)
     results = harness.sweep(
         data=(X, Y), scale=False, widths=width, depths=2, lrs=0.1, seeds=3, steps=6, records=4, batch_size=1
     )
@@ -274,13 +272,25 @@ def test_a_faulty_twins_records_match_the_gradients(width):
     assert results.runs.drift[0] == abs(manual - autodiff).max() > 0
 
 
-def test_products_ask_for_full_precision():
+def test_an_accelerators_products_ask_for_full_precision(monkeypatch):
+    monkeypatch.setattr("jax.default_backend", lambda: "gpu")
     shape = Shape(Network(dtype="float32"), (3, 8, 2), 100, None, 2, stacked=True)
     for twin in (kernel.Twin("manual", "chain"), kernel.Twin("autodiff", "stable")):
-        lines = compiler.training_kernel(shape, twin).as_text().splitlines()
+        lines = compiler.training_kernel.__wrapped__(shape, twin).as_text().splitlines()
         products = [line for line in lines if " dot(" in line and "dot_general" in line.split(" dot(")[0]]
         assert products
         assert all("highest" in line for line in products)
+
+
+def test_large_float32_products_keep_their_precision_whatever_the_callers_default():
+    x, y = np.split(np.random.default_rng(0).random((256, 257)), [256], axis=1)
+    before = jax.config.jax_default_matmul_precision
+    jax.config.update("jax_default_matmul_precision", "BF16_BF16_F32")
+    try:
+        results = harness.sweep(data=(x, y), widths=256, depths=2, lrs=0.1, seeds=1, steps=1, dtype="float32")
+    finally:
+        jax.config.update("jax_default_matmul_precision", before)
+    assert 0 < results.runs.relative_discrepancy[0] < 1e-4  # bfloat16 rounds at 4e-3
 
 
 def test_this_version_of_xla_takes_the_hints(caplog):
