@@ -37,6 +37,7 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
             rows=min(shape.rows, PROBE_ROWS),
             batch=None,
             legs=1,
+            hasty=True,
             thorough=False,
         )
     # The training kernel takes a fixed number of rows, so the few are repeated to fill it.

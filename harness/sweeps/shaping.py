@@ -97,8 +97,11 @@ def _cheapest(settings: Settings, layouts: Sequence[Shape], runs: int) -> tuple[
 def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:
     """Spend on compiling what this many runs will repay."""
     least_values = max(COMPILED_VALUES, COMPILED_VALUES_IN_ALL / (runs * settings.records))
+    tiles = math.ceil(runs / shape.tile_runs)
+    steps = tiles * shape.tile_runs * (settings.steps + settings.records)  # a record takes one too
     return replace(
         shape,
+        hasty=steps * shape.hasty_loss < shape.compile_seconds / 2,
         thorough=runs * settings.steps * shape.thorough_saving >= shape.compile_seconds,
         compiled_losses=shape.rows * shape.units >= least_values,
     )

@@ -19,6 +19,7 @@ from harness.sweeps.manifest import read_manifest, require_same_sweep, write_man
 from harness.sweeps.plan import Job, with_legs
 from harness.sweeps.settings import KEYS, Run, Settings
 from harness.sweeps.shaping import single_run
+from harness.training.shape import EFFORTS
 
 logger = logging.getLogger("harness")
 
@@ -102,7 +103,7 @@ class Store:
 
     def checkpoint(self, job: Job) -> None:
         layout = [job.shape.lanes, job.shape.stacked, job.shape.tiles, *job.shape.sizes]
-        effort = [name for name in ("thorough", "compiled_losses") if getattr(job.shape, name)]
+        effort = [name for name in EFFORTS if getattr(job.shape, name)]
         with replacing(self._path(job, ".npz")) as temporary:
             np.savez(temporary, runs=np.array(job.runs), layout=layout, effort=effort, **job.state)
 
@@ -126,8 +127,7 @@ class Store:
                     lanes=lanes,
                     stacked=bool(stacked),
                     tiles=tiles,
-                    thorough="thorough" in effort,
-                    compiled_losses="compiled_losses" in effort,
+                    **{name: name in effort for name in EFFORTS},
                 )
                 jobs.append(Job(with_legs(settings, shape), runs, state))
             elif all(run in self.places for run in runs):

@@ -16,6 +16,7 @@ BLOCKED_VALUES, BLOCK_VALUES = 400_000, 10_000  # rows x units
 ROUND_ROWS = 200  # whole cache lines; and no power of two, whose rows would evict each other
 SEPARATE_PARAMETERS = 10_000
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
+EFFORTS = ("hasty", "thorough", "compiled_losses")  # the fields of a shape that trade compiling for running
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Shape:
     tiles: int = 1
     legs: int = 1
     leg_steps: int = 1  # the most mini-batch steps that a leg needs
+    hasty: bool = False  # compiled without optimising its loops
     thorough: bool = False  # compiled with XLA's slower, better code generator
     compiled_losses: bool = False  # the losses of records come from a kernel, and not from NumPy
 
@@ -130,6 +132,12 @@ class Shape:
         fills_vectors = all(n <= 4 or n % VECTOR_UNITS == 0 for n in self.sizes[1:-1]) or rows > VECTOR_UNITS
         waiting = 150 * layers / self.tile_runs  # for one operation's result; stacked runs wait together
         return 1e-9 * (waiting + rows * (12 * units + per_weight * weights)) * (1 if fills_vectors else 1.5)
+
+    @property
+    def hasty_loss(self) -> float:
+        """The seconds that a step loses by a hasty compilation, which takes half as long."""
+        passes = self.step_rows if self.is_small else 1  # over the weights, outside library products
+        return 1e-9 * (75 * self.step_rows * self.units + 20 * passes * self.parameters)
 
     @property
     def thorough_saving(self) -> float:

@@ -10,13 +10,21 @@ from hypothesis import strategies as st
 
 import harness
 from harness.manual.procedures import PROCEDURES
+from harness.options import make_setup
 from harness.problem.network import Network
 from harness.sweeps import plan, shaping
+from harness.sweeps.settings import Settings, make_grid
 from harness.training import compiler, kernel, trainer, tuning
 from harness.training.batches import RowOrder
 from harness.training.shape import Shape
 
 X, Y = np.random.default_rng(0).normal(size=(6, 3)), np.eye(2)[[0, 1, 1, 0, 1, 0]]
+
+
+@pytest.fixture(autouse=True)
+def kernels_of_long_sweeps(monkeypatch):
+    """Sweeps as short as these would all be compiled hastily."""
+    monkeypatch.setattr(Shape, "hasty_loss", np.inf)
 
 
 def flat(weights):
@@ -36,6 +44,7 @@ def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
     return flat(weights), np.array(losses)
 
 
+@pytest.mark.parametrize("effort", [{}, {"hasty": True}, {"thorough": True}], ids=str)
 @settings(max_examples=16, phases=[Phase.generate])
 @given(
     layout=st.sampled_from([(0, False), (4, False), (32, False), (2, True)]),
@@ -47,13 +56,16 @@ def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
     bias=st.booleans(),
     l2=st.sampled_from([0, 0.1]),
 )
-def test_compiled_and_padded_training_equals_numpy(layout, depth, activation, head, manual, batch, bias, l2):
+def test_compiled_and_padded_training_equals_numpy(
+    effort, layout, depth, activation, head, manual, batch, bias, l2
+):
     def pad_everything(*arguments, cheapest=shaping._cheapest):
         return 1, replace(cheapest(*arguments)[1], lanes=layout[0], stacked=layout[1])
 
     network = {"activation": activation, "output": head[0], "loss": head[1], "l2": l2}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shaping, "_cheapest", pad_everything)
+        patch.setattr(shaping, "_with_effort", lambda _, shape, runs: replace(shape, **effort))
         results = harness.sweep(
             data=(X, Y), scale=False, widths=[2, 5], depths=depth, lrs=[0.02, 0.1], seeds=[1, 7], steps=15,
             records=4, batch_size=batch, bias=bias, manual=manual, **network,
@@ -68,6 +80,14 @@ def test_compiled_and_padded_training_equals_numpy(layout, depth, activation, he
                 flat(results.weights(*run[1:5], twin=twin)), expected, rtol=1e-10, atol=1e-13
             )
     assert set(results.runs.verdict) == {"correct" if manual == "chain" or not depth else "wrong"}
+
+
+def test_only_short_sweeps_are_compiled_hastily(monkeypatch):
+    monkeypatch.undo()
+    grid = make_grid(8, 2, 0.1, 4)
+    for steps, hasty in [(100, True), (1_000_000, False)]:
+        sweep = Settings(make_setup(), steps, records=50, batch_size=None, target_loss=None)
+        assert shaping.choose_shapes(sweep, grid, 2, on_cpu=True)[8].hasty == hasty
 
 
 def test_steps_to_converge_is_exact():
