@@ -5,7 +5,7 @@ backward passes; docs/verdict.md has the rule. Arrays are (units, rows, runs, dr
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ class Rounding(NamedTuple):
     unstable: Array  # the rounding of a sum is too large to linearise
     saturated: Array  # a whole layer is on the flat of its activation
     converged: Array  # the outputs are so near their targets that the difference has few digits
+    unpenalised: Array = None  # with L2, each layer's largest gradient entry without it: (layers, runs)
 
 
 def unit_roundoff(dtype: str) -> float:
@@ -60,12 +61,21 @@ def rounding(network: Network, layers: Sequence[Layer], x: Array, y: Array, repe
                 saturated=found.saturated & more.saturated,
                 converged=found.converged & more.converged,
             )
+        if network.l2:
+            found = found._replace(unpenalised=_unpenalised(network, wide, x, y))
     penalty = 2 * unit_roundoff(network.dtype) * network.l2
     tolerance = [
         Layer(error.weight + penalty * abs(layer.weight), error.bias).map(lambda e: MARGIN * e[..., 0])
         for error, layer in zip(found.tolerance, wide, strict=True)
     ]
     return found._replace(tolerance=tolerance)
+
+
+def _unpenalised(network: Network, layers: Sequence[Layer], x: Array, y: Array) -> Array:
+    gradient = chain.loss_and_gradient(replace(network, l2=0), layers, x, y)[1]
+    return np.array(
+        [np.max([abs(t).max(axis=(0, 1, 3)) for t in layer.tensors()], axis=0) for layer in gradient]
+    )
 
 
 @dataclass

@@ -45,6 +45,8 @@ def judge(manual: Sequence[Layer], reference: Sequence[Layer], rounding: Roundin
             sizes.append(abs(theirs).max(axis=(0, 1)))
             tolerances.append(tolerance.max(axis=(0, 1)))
         size, tolerance = np.array(sizes), np.array(tolerances)
+        if rounding.unpenalised is not None:  # the penalty's gradient says nothing about the chain
+            size = np.minimum(size, rounding.unpenalised)
         resolution = tolerance / size
 
     u = unit_roundoff(dtype)

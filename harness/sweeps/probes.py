@@ -24,7 +24,7 @@ from harness.training.kernel import Twin
 from harness.training.trainer import Trainer
 
 PROBE_ROWS = 8
-ATTEMPTS = 2
+ATTEMPTS = ("glorot", "positive", "centred")
 WORTH_A_KERNEL_SECONDS = 0.1  # a step this long costs more than compiling one for the few rows
 
 
@@ -54,7 +54,7 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
         "reason": np.full(runs, "", "U16"),
         "resolution": np.zeros(runs),
     }
-    for attempt in range(ATTEMPTS):
+    for attempt in ATTEMPTS:
         undecided = found["verdict"] == "inconclusive"
         if not undecided.any():
             break
@@ -77,21 +77,26 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
     return found
 
 
-def _probes(network: Network, cohort: Cohort, seeds: Array, x: Array, attempt: int) -> Array:
+def _probes(network: Network, cohort: Cohort, seeds: Array, x: Array, attempt: str) -> Array:
     flat = np.array(
         [packing.to_flat(draw_layers(network, cohort.sizes, "glorot", seed)) for seed in seeds.tolist()]
     )
     layers = cohort.layers(flat)  # views
-    if attempt:  # positive weights that average their inputs keep every ReLU alive
+    if attempt == "positive":  # weights that average their inputs keep every ReLU alive
         for layer in layers:
             layer.weight[:] = abs(layer.weight) / abs(layer.weight).sum(axis=1, keepdims=True)
             if layer.bias is not None:
                 layer.bias[:] = 0.5
         layers[0].weight[:] *= np.where(x[:, 0] < 0, -1, 1)
+    if attempt == "centred":  # sigmoids at their steepest, 1/4, pass on a gradient that L2's does not hide
+        for layer in layers[1:]:
+            layer.weight[:] *= 4
+            if layer.bias is not None:
+                layer.bias[:] = -layer.weight.sum(axis=1, keepdims=True) / 2
     layers[0].weight[:] /= np.maximum(abs(x).max(axis=1), 1)  # unscaled inputs would saturate
     return flat
 
 
 def _for_runs(per_seed: Rounding, run_seed: Array) -> Rounding:
     tolerance: list[Layer] = [layer.map(lambda tensor: tensor[..., run_seed]) for layer in per_seed.tolerance]
-    return Rounding(tolerance, *(flags[run_seed] for flags in per_seed[1:]))
+    return Rounding(tolerance, *(None if field is None else field[..., run_seed] for field in per_seed[1:]))

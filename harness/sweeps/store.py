@@ -115,7 +115,7 @@ class Store:
                 with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
                     state = dict(archive)
                 lanes, stacked, tiles, *sizes = state.pop("layout").tolist()
-                effort = list(state.pop("effort", ()))
+                effort: dict[str, Any] = dict.fromkeys(map(str, state.pop("effort", ())), True)
                 runs = [Run(int(w), int(d), lr, int(seed)) for w, d, lr, seed in state.pop("runs").tolist()]
             except (zipfile.BadZipFile, ValueError, KeyError, EOFError):
                 logger.warning("%s is damaged; its runs start again.", path)
@@ -127,7 +127,7 @@ class Store:
                     lanes=lanes,
                     stacked=bool(stacked),
                     tiles=tiles,
-                    **{name: name in effort for name in EFFORTS},
+                    **{name: effort.get(name, False) for name in EFFORTS},
                 )
                 jobs.append(Job(with_legs(settings, shape), runs, state))
             elif all(run in self.places for run in runs):

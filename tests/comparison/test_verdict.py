@@ -112,3 +112,9 @@ def test_the_assertion_fails_with_the_table():
 def test_a_gradient_of_the_wrong_form_is_refused():
     with pytest.raises(harness.InputError, match="out, in"):
         harness.compare(lambda weights, x, y: [w.T for w in weights], bias=False)
+
+
+@pytest.mark.parametrize("l2", [0, 0.1])
+def test_a_penalty_does_not_make_a_saturated_chain_correct(l2):
+    result = harness.compare(hidden=[100, 100], init="uniform", manual="update-first", l2=l2)
+    assert (result.verdict, result.reason) == ("inconclusive", "saturation")

@@ -256,6 +256,13 @@ def test_statuses_and_verdicts():
     assert {*linear.runs.verdict, *saturated.verdict} == {"correct"}
 
 
+def test_a_penalty_hides_no_fault_and_leaves_deep_runs_decided():
+    options = {"data": (X, Y), "scale": False, "lrs": 0.1, "steps": 0, "l2": 0.1, "batch_size": 1}
+    faulty = harness.sweep(widths=2, depths=3, seeds=30, activation="relu", manual="update-first", **options)
+    assert set(faulty.runs.verdict) == {"wrong"}
+    assert set(harness.sweep(widths=4, depths=20, seeds=4, **options).runs.verdict) == {"correct"}
+
+
 def test_float32_stays_float32():
     results = harness.sweep(widths=4, depths=1, lrs=0.1, seeds=1, steps=50, dtype="float32")
     assert results.weights(4, 1, 0.1, 0)[0][0].dtype == np.float32
