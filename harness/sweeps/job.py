@@ -1,6 +1,7 @@
 """Train a job's twins for a few seconds at a time, recording as they go."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -18,7 +19,7 @@ from harness.training.shape import Shape
 
 SLICE_SECONDS = 2.0  # between checkpoints
 CALL_SECONDS = 0.5
-HELPER_THREADS = 4  # for the twins, the recorder and its measures, when a core is spare
+HELPER_THREADS = 5  # for the twins, the verdicts, the recorder and its measures, when a core is spare
 
 
 def is_finished(settings: Settings, job: Job) -> bool:
@@ -35,7 +36,11 @@ def advance(settings: Settings, job: Job, spare_core: bool = False) -> Job:
     with ThreadPoolExecutor(HELPER_THREADS) as pool:
         twins = Twins(settings, job, groups, state, pool.map if spare_core else map)
         recorder = Recorder(settings, job, groups, state, pool if spare_core else None)
-        if not job.state:  # the first record comes early, because it holds the loss that sets the target
+        verdicts: Callable[[], dict[str, Array]] = dict
+        if not job.state:
+            verdicts = partial(probes.verdicts, settings.setup, job, groups)
+            verdicts = pool.submit(verdicts).result if spare_core else verdicts
+            # The first record comes early, because it holds the loss that sets the target.
             recorder.add(partial(twins.snapshots, *twins.train([0])), 1)
             recorder.catch_up()
             if settings.target_loss is None:
@@ -52,7 +57,7 @@ def advance(settings: Settings, job: Job, spare_core: bool = False) -> Job:
             if time.monotonic() > deadline:
                 break
         recorder.catch_up()
-    return Job(shape, job.runs, state)
+    return Job(shape, job.runs, state | verdicts())
 
 
 def _keep_freed_memory() -> None:
@@ -86,5 +91,4 @@ def _start(settings: Settings, job: Job, groups: list[Cohort]) -> dict[str, Arra
         "reached": np.full(runs, np.inf),
         "step": np.array(0),
         "recorded": np.array(0),
-        **probes.verdicts(setup, job, groups),
     }

@@ -28,6 +28,7 @@ ATTEMPTS = ("glorot", "positive", "centred")
 WORTH_A_KERNEL_SECONDS = 0.1  # a step this long costs more than compiling one for the few rows
 
 
+@np.errstate(all="ignore")
 def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
     shape, runs = job.shape, len(job.runs)
     if shape.network.dtype != "float64" or shape.step_seconds > WORTH_A_KERNEL_SECONDS:
