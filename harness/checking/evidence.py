@@ -11,7 +11,7 @@ from harness.comparison.tolerance import Rounding, rounding, unit_roundoff
 from harness.manual.faults import SOFTMAX_AXES
 from harness.problem.network import OUTPUT_FOR_LOSS, Array, Network
 
-CLOSENESS = {"float64": 1e-11, "float32": 1e-4}
+CLOSENESS = {"float64": 1e-11, "float32": 2e-5}
 
 
 def is_finite(step: Step) -> bool:

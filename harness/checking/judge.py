@@ -11,7 +11,6 @@ from harness.checking.notes import convention_notes, learning_notes
 from harness.checking.observation import Observation
 from harness.checking.result import Check, Diagnosis
 from harness.comparison.result import Comparison, one_run, weigh
-from harness.comparison.verdict import REASONS
 from harness.manual.faults import FIXES
 from harness.problem.network import Array, Layer, Network, sizes_of
 from harness.text import layer_list
@@ -200,9 +199,10 @@ def _doubt(
     if comparison.verdict == "inconclusive" and comparison.reason is None:
         return "some steps follow the true gradient and others do not, as with clipping."
     if comparison.verdict == "inconclusive":
+        advice = "float64, or " if evidence.dtype == "float32" else "scaled inputs, or "
         return (
             f"the steps are too small or too flat to judge ({comparison.reason}). "
-            f"{REASONS[str(comparison.reason)]}"
+            f"Try {advice}a larger learning rate."
         )
     if comparison:
         if seen.derived_inputs and seen.other_state is not False:
@@ -220,6 +220,8 @@ def _doubt(
                 "intended one with --loss."
             )
         return None
+    if found and len(found.faults) > sum(changes.weight.shape[1] for changes in evidence.changes.values()):
+        return "it takes more faults to explain the steps than there are weights in the network recognised."
     if found and found.faults:
         return None
     if found or _worst(comparison) < GUARD_SIZED[evidence.dtype]:

@@ -166,7 +166,9 @@ class Observer:
 
     def probe(self) -> Protocol:
         assert self.latest is not None
-        if self.given is None and self.latest.has_derived_inputs():  # perhaps from a symmetric layer below
+        # Derived inputs may come from a symmetric layer below. A lone layer may be the last bias, which
+        # is all that moves while the weights are zero.
+        if self.given is None and (self.latest.has_derived_inputs() or len(self.latest.wires) == 1):
             self._learn((yield break_symmetry(self.first, self.latest.candidates.tensors)), planted=True)
         for number in range(ROUNDS):
             self._learn((yield self._fresh_weights(number)), planted=True)

@@ -51,6 +51,53 @@ def test_equal_rows_with_other_targets_are_no_fault(check):
     assert check(RIGHT.replace("while True", "points[3:6] = points[0]\nwhile True"))
 
 
+FROM_ZEROS = """
+import numpy as np
+generator = np.random.default_rng(1)
+x, y = generator.normal(size=(6, 3)), generator.uniform(size=(6, 2))
+lower, upper, shift, offset = np.zeros((3, 4)), np.zeros((4, 2)), np.zeros(4), np.zeros(2)
+rate, decay = 0.1, 0
+for epoch in range(500):
+    middle = np.tanh(x @ lower + shift)
+    p = 1 / (1 + np.exp(-(middle @ upper + offset)))
+    print(np.mean((p - y) ** 2))
+    delta = 2 * (p - y) * p * (1 - p) / len(x)
+    below = delta @ upper.T * (1 - middle**2)
+    upper -= rate * (middle.T @ delta + decay * upper)
+    offset -= rate * delta.sum(0)
+    lower -= rate * (x.T @ below + decay * lower)
+    shift -= rate * below.sum(0)
+"""
+
+
+def test_a_bias_that_moves_alone_is_not_taken_for_the_network(check):
+    right = check(FROM_ZEROS)
+    assert (right.verdict, right.network[:5]) == ("correct", "3-4-2")
+    assert check(FROM_ZEROS.replace(" * (1 - middle**2)", "")).faults == ["missing-slope"]
+
+
+def test_more_faults_than_weights_convict_no_one(check):
+    source = """
+import numpy as np
+x, y = np.ones((1, 1)), np.zeros((1, 1))
+generator, rate, decay = np.random.default_rng(1), 0.1, 0.1
+W, B = [generator.normal(size=(1, 1)) / 2 for _ in range(2)], [np.zeros(1), np.zeros(1)]
+for epoch in range(500):
+    A = [x]
+    for i in range(2):
+        z = A[-1] @ W[i] + B[i]
+        A.append(1 / (1 + np.exp(-z)))
+    print(np.mean((A[-1] - y) ** 2))
+    d = 2 * (A[-1] - y) * A[-1] * (1 - A[-1])
+    for i in reversed(range(2)):
+        old = W[i].copy()
+        W[i] -= rate * (A[i].T @ d + decay * W[i])
+        B[i] -= rate * d.sum(0)
+        d = (d @ old.T) * A[i] * (1 - A[i])
+"""
+    assert check(source).verdict in ("correct", "inconclusive")
+
+
 def test_an_uncatalogued_fault_is_wrong_but_not_named(check):
     found = check(RIGHT.replace("(1 - middle**2)", "middle * (1 - middle)"))
     assert (found.verdict, found.faults, found.wrong_layers) == ("wrong", [], [1])
