@@ -72,7 +72,7 @@ def compare(
     if explain:
         require_small(layers, x.shape[1])
 
-    def both_sides(x: Array, y: Array) -> tuple[list[Layer], list[Layer], Rounding]:
+    def both_sides(layers: list[Layer], x: Array, y: Array) -> tuple[list[Layer], list[Layer], Rounding]:
         with np.errstate(all="ignore"):
             if gradient is None:
                 manual = loss_and_gradient(network, layers, x, y, links)[1]
@@ -87,8 +87,15 @@ def compare(
     data = f"{setup.dataset.name} ({counted(x.shape[1], 'row')})"
     subject = printable(f"{name} on {data}: {network.describe(setup.problem.sizes(sizes))}; {start}.")
 
-    sides = both_sides(x, y)
+    sides = both_sides(layers, x, y)
     result = weigh(*sides, network.dtype, subject)
+    if result and gradient is not None and network.bias and isinstance(setup.init, str):
+        # Drawn biases are zero, which hides a function's mistakes with them.
+        shifted = _with_biases(layers, seed)
+        shifted_sides = both_sides(shifted, x, y)
+        second = weigh(*shifted_sides, network.dtype, f"{subject[:-1]}, with non-zero biases.")
+        if second.verdict == "wrong":
+            layers, sides, result = shifted, shifted_sides, second
     if explain:
         with np.errstate(all="ignore"):
             result = replace(
@@ -100,9 +107,14 @@ def compare(
         if (rows := affordable_rows(layers)) < x.shape[1]:
             spread = np.linspace(0, x.shape[1] - 1, rows).astype(int)
             x, y = x[:, spread], y[:, spread]
-            sides = both_sides(x, y)
+            sides = both_sides(layers, x, y)
         result = replace(result, referee=rule(network, layers, x, y, *sides))
     return result
+
+
+def _with_biases(layers: Sequence[Layer], seed: int) -> list[Layer]:
+    generator = np.random.default_rng(seed)
+    return [Layer(w, generator.uniform(0.1, 0.5, (len(w), 1)).astype(w.dtype)) for w, _ in layers]
 
 
 def _hidden_sizes(hidden: Any) -> tuple[int, ...]:

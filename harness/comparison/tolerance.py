@@ -31,7 +31,7 @@ class Rounding(NamedTuple):
     unstable: Array  # the rounding of a sum is too large to linearise
     saturated: Array  # a whole layer is on the flat of its activation
     converged: Array  # the outputs are so near their targets that the difference has few digits
-    unpenalised: Array = None  # with L2, each layer's largest gradient entry without it: (layers, runs)
+    unpenalised: Array = None  # with L2, each layer's largest weight gradient without it: (layers, runs)
 
 
 def unit_roundoff(dtype: str) -> float:
@@ -73,9 +73,7 @@ def rounding(network: Network, layers: Sequence[Layer], x: Array, y: Array, repe
 
 def _unpenalised(network: Network, layers: Sequence[Layer], x: Array, y: Array) -> Array:
     gradient = chain.loss_and_gradient(replace(network, l2=0), layers, x, y)[1]
-    return np.array(
-        [np.max([abs(t).max(axis=(0, 1, 3)) for t in layer.tensors()], axis=0) for layer in gradient]
-    )
+    return np.array([abs(layer.weight).max(axis=(0, 1, 3)) for layer in gradient])
 
 
 @dataclass

@@ -35,22 +35,27 @@ def entries(layer: Layer) -> Array:
     return np.concatenate(layer.tensors(), axis=1, dtype=np.float64)
 
 
+def _largest(layers: Sequence[Layer]) -> Array:
+    """The largest size among each layer's weights, and among its biases: (2, layers, runs)."""
+    sizes = [layer.map(lambda tensor: abs(tensor).max(axis=(0, 1))) for layer in layers]
+    return np.stack([(w, np.zeros_like(w) if b is None else b) for w, b in sizes], axis=1, dtype=np.float64)
+
+
 def judge(manual: Sequence[Layer], reference: Sequence[Layer], rounding: Rounding, dtype: str) -> Judgement:
     """All tensors are (out, in, runs)."""
-    outside, sizes, tolerances = [], [], []
     with np.errstate(all="ignore"):
-        for layers in zip(manual, reference, rounding.tolerance, strict=True):
-            mine, theirs, tolerance = map(entries, layers)
-            outside.append(~(abs(mine - theirs) <= tolerance).all(axis=(0, 1)))  # NaN is outside
-            sizes.append(abs(theirs).max(axis=(0, 1)))
-            tolerances.append(tolerance.max(axis=(0, 1)))
-        size, tolerance = np.array(sizes), np.array(tolerances)
-        if rounding.unpenalised is not None:  # the penalty's gradient says nothing about the chain
+        sides = (map(entries, layers) for layers in zip(manual, reference, rounding.tolerance, strict=True))
+        # Written so that NaN is outside.
+        outside = [~(abs(mine - theirs) <= limit).all(axis=(0, 1)) for mine, theirs, limit in sides]
+        size, bias_size = _largest(reference)
+        tolerance, bias_tolerance = _largest(rounding.tolerance)
+        # Neither the penalty's gradient nor the biases' may stand in for that of the weights.
+        if rounding.unpenalised is not None:
             size = np.minimum(size, rounding.unpenalised)
-        resolution = tolerance / size
+        resolution = np.maximum(tolerance / size, bias_tolerance / np.maximum(size, bias_size))
 
     u = unit_roundoff(dtype)
-    finite = (np.isfinite(size) & np.isfinite(tolerance)).all(axis=0)
+    finite = np.isfinite([size, bias_size, tolerance, bias_tolerance]).all(axis=(0, 1))
     sound = finite & ~rounding.unstable
     wrong = np.array(outside) & sound
     resolved = sound & (resolution <= u**0.5).all(axis=0)

@@ -43,7 +43,7 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
         )
     # The training kernel takes a fixed number of rows, so the few are repeated to fill it.
     network, few = shape.network, max(n for n in range(1, PROBE_ROWS + 1) if shape.step_rows % n == 0)
-    chosen = np.linspace(0, setup.problem.rows - 1, few).astype(int)
+    chosen = _telling_rows(setup.problem.x, few)
     x, y = (table[:, chosen].astype(float) for table in (setup.problem.x, setup.problem.y))
     filled = np.arange(shape.rows) % few
     trainer = Trainer(shape, Twin("autodiff", setup.sigmoid), Problem(x[:, filled], y[:, filled]))
@@ -56,8 +56,8 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
         "resolution": np.zeros(runs),
     }
     for attempt in ATTEMPTS:
-        undecided = found["verdict"] == "inconclusive"
-        if not undecided.any():
+        # The update-first procedures err by their step, which one probe may leave below rounding.
+        if np.isin(found["verdict"], ["wrong", "correct"] if setup.manual == "chain" else ["wrong"]).all():
             break
         weights = np.zeros((runs, shape.parameters))
         for cohort in groups:
@@ -71,11 +71,20 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
             _, first, run_seed = np.unique(cohort.seeds, return_index=True, return_inverse=True)
             tolerance = _for_runs(rounding(network, cohort.layers(own[first]), x, y, repeats), run_seed)
             judged = judge(manual, cohort.layers(cohort.unpadded(reference)), tolerance, "float64")
+            known = found["verdict"][cohort.members]
+            news = (known == "inconclusive") | ((known == "correct") & (judged.verdict == "wrong"))
             for name, values in zip(
                 found, (judged.verdict, judged.reason, judged.resolution.max(axis=0)), strict=True
             ):
-                np.copyto(found[name][cohort.members], values, where=undecided[cohort.members])
+                np.copyto(found[name][cohort.members], values, where=news)
     return found
+
+
+def _telling_rows(x: Array, count: int) -> Array:
+    """Evenly spaced rows, but for those of zeros, which give the first layer's weights no gradient."""
+    spaced = np.linspace(0, x.shape[1] - 1, PROBE_ROWS**2).astype(int)
+    spaced = spaced[x[:, spaced].any(axis=0) | ~x[:, spaced].any()]
+    return spaced[np.linspace(0, len(spaced) - 1, count).astype(int)]
 
 
 def _probes(network: Network, cohort: Cohort, seeds: Array, x: Array, attempt: str) -> Array:

@@ -118,3 +118,19 @@ def test_a_gradient_of_the_wrong_form_is_refused():
 def test_a_penalty_does_not_make_a_saturated_chain_correct(l2):
     result = harness.compare(hidden=[100, 100], init="uniform", manual="update-first", l2=l2)
     assert (result.verdict, result.reason) == ("inconclusive", "saturation")
+
+
+def test_a_function_that_forgets_the_biases_is_wrong():
+    def gradient(weights, x, y):
+        return harness.loss_and_gradient([(w, 0 * b) for w, b in weights], x, y)[1]
+
+    result = harness.compare(gradient, referee=True)
+    assert result.verdict == "wrong"
+    assert "with non-zero biases" in str(result)
+    assert result.referee.layers[0].manual_error > 1e-3
+    assert harness.compare(altered(1, lambda g: g)).verdict == "correct"
+
+
+def test_the_biases_gradient_does_not_vouch_for_the_weights():
+    result = harness.compare(data=(np.zeros((3, 2)), [0.1, 0.5, 0.7]), scale=False)
+    assert (result.verdict, result.reason) == ("inconclusive", "underflow")

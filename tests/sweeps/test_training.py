@@ -24,7 +24,7 @@ X, Y = np.random.default_rng(0).normal(size=(6, 3)), np.eye(2)[[0, 1, 1, 0, 1, 0
 @pytest.fixture(autouse=True)
 def kernels_of_long_sweeps(monkeypatch):
     """Sweeps as short as these would all be compiled hastily."""
-    monkeypatch.setattr(Shape, "hasty_loss", np.inf)
+    monkeypatch.setattr(Shape, "hasty_penalty", np.inf)
 
 
 def flat(weights):
@@ -261,6 +261,21 @@ def test_a_penalty_hides_no_fault_and_leaves_deep_runs_decided():
     faulty = harness.sweep(widths=2, depths=3, seeds=30, activation="relu", manual="update-first", **options)
     assert set(faulty.runs.verdict) == {"wrong"}
     assert set(harness.sweep(widths=4, depths=20, seeds=4, **options).runs.verdict) == {"correct"}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"problem": "xor", "batch_size": 1, "activation": "tanh", "depths": 1, "bias": False},
+        {"problem": "regression", "activation": "leaky-relu", "depths": 32},
+    ],
+    ids=["a first row of zeros", "vanishing activations"],
+)
+def test_a_blind_probe_does_not_acquit(monkeypatch, options):
+    monkeypatch.undo()
+    for manual, verdict in [("update-first", "wrong"), ("chain", "correct")]:
+        runs = harness.sweep(widths=2, lrs=0.1, seeds=8, steps=0, manual=manual, **options).runs
+        assert set(runs.verdict) == {verdict}
 
 
 def test_float32_stays_float32():
