@@ -95,5 +95,7 @@ def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: St
                     hand_out()
                 else:
                     queue.appendleft(job)
-                    hand_out()
-                    store.checkpoint(job)
+                    try:
+                        hand_out()  # first, so that a lone job trains on while this is written
+                    finally:
+                        store.checkpoint(job)

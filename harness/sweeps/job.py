@@ -1,7 +1,6 @@
 """Train a job's twins for a few seconds at a time, recording as they go."""
 
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -11,7 +10,7 @@ from harness.problem.network import Array
 from harness.sweeps import probes
 from harness.sweeps.cohort import Cohort, cohorts
 from harness.sweeps.plan import Job
-from harness.sweeps.recorder import Recorder
+from harness.sweeps.recorder import Recorder, started
 from harness.sweeps.settings import TARGET_SHARE, Settings
 from harness.sweeps.twins import Twins
 from harness.training import packing
@@ -36,10 +35,8 @@ def advance(settings: Settings, job: Job, spare_core: bool = False) -> Job:
     with ThreadPoolExecutor(HELPER_THREADS) as pool:
         twins = Twins(settings, job, groups, state, pool.map if spare_core else map)
         recorder = Recorder(settings, job, groups, state, pool if spare_core else None)
-        verdicts: Callable[[], dict[str, Array]] = dict
         if not job.state:
-            verdicts = partial(probes.verdicts, settings.setup, job, groups)
-            verdicts = pool.submit(verdicts).result if spare_core else verdicts
+            verdicts = started(partial(probes.verdicts, settings.setup, job, groups), recorder.pool)
             # The first record comes early, because it holds the loss that sets the target.
             recorder.add(partial(twins.snapshots, *twins.train([0])), 1)
             recorder.catch_up()
@@ -57,7 +54,7 @@ def advance(settings: Settings, job: Job, spare_core: bool = False) -> Job:
             if time.monotonic() > deadline:
                 break
         recorder.catch_up()
-    return Job(shape, job.runs, state | verdicts())
+    return Job(shape, job.runs, state if job.state else state | verdicts())
 
 
 def _keep_freed_memory() -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,13 @@ from harness.sweeps.settings import Settings
 
 SNAPSHOT_ELEMENTS = 500_000
 BATCH_SECONDS = 0.5
+
+Result = TypeVar("Result")
+
+
+def started(task: Callable[[], Result], pool: Executor | None) -> Callable[[], Result]:
+    """A call that gives the task's result. In a pool the task begins now, and otherwise on that call."""
+    return pool.submit(task).result if pool else task
 
 
 class Recorder:
@@ -36,7 +44,7 @@ class Recorder:
         self.under_way: Future[None] | None = None
 
     def add(self, snapshots: Callable[[], Snapshots], records: int) -> None:
-        self.waiting.append(self.pool.submit(snapshots).result if self.pool else snapshots)
+        self.waiting.append(started(snapshots, self.pool))
         self.taken += records
         if self.taken - self.handed_over >= self.most_waiting:
             self._hand_over()

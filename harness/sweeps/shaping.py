@@ -56,9 +56,9 @@ def choose_shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> d
 
 
 def _xla_is_new() -> bool:
-    import jax  # here, because opening a store does without
+    from harness.training import tuning  # here, because opening a store does without JAX
 
-    return bool(jax.__version_info__ >= (0, 12))
+    return tuning.FROM_0_12
 
 
 def _numbers(shape: Shape) -> int:
@@ -101,7 +101,7 @@ def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:
     steps = tiles * shape.tile_runs * (settings.steps + settings.records)  # a record takes one too
     return replace(
         shape,
-        hasty=steps * shape.hasty_loss < shape.compile_seconds / 2,
+        hasty=steps * shape.hasty_penalty < shape.compile_seconds / 2,
         thorough=runs * settings.steps * shape.thorough_saving >= shape.compile_seconds,
         compiled_losses=shape.rows * shape.units >= least_values,
     )

@@ -115,19 +115,20 @@ class Store:
                 with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
                     state = dict(archive)
                 lanes, stacked, tiles, *sizes = state.pop("layout").tolist()
-                effort: dict[str, Any] = dict.fromkeys(map(str, state.pop("effort", ())), True)
+                stored = list(state.pop("effort", ()))
                 runs = [Run(int(w), int(d), lr, int(seed)) for w, d, lr, seed in state.pop("runs").tolist()]
             except (zipfile.BadZipFile, ValueError, KeyError, EOFError):
                 logger.warning("%s is damaged; its runs start again.", path)
                 continue
             if free.issuperset(runs):
                 free.difference_update(runs)
+                effort: dict[str, Any] = {name: name in stored for name in EFFORTS}
                 shape = replace(
                     single_run(settings, tuple(sizes)),
                     lanes=lanes,
                     stacked=bool(stacked),
                     tiles=tiles,
-                    **{name: effort.get(name, False) for name in EFFORTS},
+                    **effort,
                 )
                 jobs.append(Job(with_legs(settings, shape), runs, state))
             elif all(run in self.places for run in runs):

@@ -44,8 +44,9 @@ def _compile(
 
     def lowered(function: Callable[..., Any]) -> Any:
         # Only where needed, because XLA aborts if a small kernel's one function has an unused argument.
-        keep = bool(arguments[0])
-        return jax.jit(lambda _, *read: function(*read), donate_argnums=0, keep_unused=keep).lower(*arguments)
+        reuses = bool(arguments[0])
+        jitted = jax.jit(lambda _, *read: function(*read), donate_argnums=0, keep_unused=reuses)
+        return jitted.lower(*arguments)
 
     with autodiff.full_precision():
         if jax.default_backend() == "cpu":
@@ -79,7 +80,7 @@ def _shared(build: Callable[[Shape, Twin], Any]) -> Callable[[Shape, Twin], Any]
 
 @_shared
 def training_kernel(shape: Shape, twin: Twin) -> Any:
-    """(tiles, x, y, keep) -> (weights, first step at the target). Call it in full precision."""
+    """(spent pieces, tiles, x, y, keep) -> (weights, first step at the target). Call it in full precision."""
     return _compile(
         partial(train, shape, twin, Hints()),
         partial(tuning.train_with_hints, shape, twin),
@@ -90,7 +91,7 @@ def training_kernel(shape: Shape, twin: Twin) -> Any:
 
 @_shared
 def loss_kernel(shape: Shape, twin: Twin) -> Any:
-    """(weights of `shape.capacity` runs, x, y) -> their losses. Call it in full precision."""
+    """([], weights of `shape.capacity` runs, x, y) -> their losses. Call it in full precision."""
     _, x, y, _ = _argument_types(shape)
     weights = jax.ShapeDtypeStruct((shape.capacity, shape.parameters), x.dtype)
     return _compile(

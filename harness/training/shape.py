@@ -67,9 +67,10 @@ class Shape:
 
     @cached_property
     def cuts(self) -> list[int]:
-        """The bounds of the pieces in which a kernel takes and returns the flat weights.
+        """The bounds of the pieces in which a kernel returns the flat weights.
 
-        XLA is slow to join large tensors, so each is a piece. Small ones compile faster as one.
+        XLA is slow to join large tensors, so each is a piece. Small ones compile faster as one, and a small
+        kernel must not be given memory to reuse; see `compiler._compile`.
         """
         if self.is_small or self.parameters < SEPARATE_PARAMETERS:
             return [0, self.parameters]
@@ -134,7 +135,7 @@ class Shape:
         return 1e-9 * (waiting + rows * (12 * units + per_weight * weights)) * (1 if fills_vectors else 1.5)
 
     @property
-    def hasty_loss(self) -> float:
+    def hasty_penalty(self) -> float:
         """The seconds that a step loses by a hasty compilation, which takes half as long."""
         passes = self.step_rows if self.is_small else 1  # over the weights, outside library products
         return 1e-9 * (75 * self.step_rows * self.units + 20 * passes * self.parameters)

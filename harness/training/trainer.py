@@ -59,7 +59,7 @@ class Trainer:
         self.shape, self.twin, self.kernel = shape, twin, training_kernel(shape, twin)
         self.tables = _on_device(problem, shape.network.dtype, rows_first=bool(shape.batch))
         self.real = np.dtype(shape.network.dtype)
-        self.spent: list[list[Array]] = []  # one entry for each thread that has made a call
+        self.spent: list[list[Array]] = []  # earlier calls' pieces; several, if threads called at once
 
     def advance(
         self,

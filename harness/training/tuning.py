@@ -15,6 +15,7 @@ from harness.training.shape import Shape
 
 LONG_STEP_SECONDS = 3e-4  # from here, a step or a block of its rows is worth XLA's threads
 MANY_ROWS, MANY_UNITS = 100, 8
+FROM_0_12 = jax.__version_info__ >= (0, 12)
 
 _copy = jax.jit(lambda array: array * 1)
 
@@ -39,7 +40,7 @@ def _inputs_once(shape: Shape, array: Array) -> Array:
 def _by_columns(shape: Shape, weight: Array) -> Array:
     """Before 0.12, XLA's fastest product cannot transpose its left operand: over many rows a copy pays."""
     pays = not shape.is_small and shape.step_rows >= MANY_ROWS and min(weight.shape) >= MANY_UNITS
-    return _stored(weight.T).T if pays and jax.__version_info__ < (0, 12) else weight
+    return _stored(weight.T).T if pays and not FROM_0_12 else weight
 
 
 def _links(shape: Shape, links: chain.Links) -> chain.Links:
@@ -93,7 +94,7 @@ def _options(*, is_small: bool, thorough: bool, threads: bool, level: int) -> di
         "xla_cpu_prefer_vector_width": 512,  # where the processor has it; the default is 256
         "xla_cpu_multi_thread_eigen": threads,  # without it, XLA inlines small products
     }
-    if version < (0, 12):
+    if not FROM_0_12:
         options["xla_cpu_copy_insertion_use_region_analysis"] = True  # lets weights be updated in place
     if is_small and version >= (0, 9):
         options["xla_cpu_experimental_ynn_fusion_type"] = ""  # one fused function cannot call that library
