@@ -22,8 +22,12 @@ WATCHED_PER_ROUND = 2  # after the step on which weights are planted
 Protocol: TypeAlias = Generator[Snapshot, Iteration, None]
 
 
+def _is_constant_matrix(array: Array) -> bool:
+    return array.squeeze().ndim == 2 and not np.ptp(array.astype(float))
+
+
 def break_symmetry(first: Snapshot, now: Snapshot) -> Snapshot:
-    """Random values for tensors that began as one repeated number and are still zero or have since moved."""
+    """Random values for tensors that began as one repeated number, and are matrices, zero, or have moved."""
     generator = np.random.default_rng(0)
     found = {}
     for path, array in now.items():
@@ -35,7 +39,7 @@ def break_symmetry(first: Snapshot, now: Snapshot) -> Snapshot:
             and np.ptp(start.astype(float)) == 0
         ):
             moved = start.shape == array.shape and (array != start).mean() >= 0.5
-            if moved or not array.any():
+            if moved or not array.any() or _is_constant_matrix(start):
                 found[path] = generator.uniform(0.1, 1, array.shape) / array.size**0.5
     return found
 
@@ -164,11 +168,15 @@ class Observer:
     def locked(self) -> bool:
         return any(step.previous for step in self.observation.steps)
 
+    def _may_miss_a_symmetric_layer(self, found: Recognition) -> bool:
+        """Derived inputs may come from one. And beside one, a lone vector may be the last bias."""
+        is_vector = len(found.wires) == 1 and 1 in found.wires[0].weight.shape
+        read = (self.first[path] for path in found.candidates.read if path in self.first)
+        return found.has_derived_inputs() or (is_vector and any(map(_is_constant_matrix, read)))
+
     def probe(self) -> Protocol:
         assert self.latest is not None
-        # Derived inputs may come from a symmetric layer below. A lone layer may be the last bias, which
-        # is all that moves while the weights are zero.
-        if self.given is None and (self.latest.has_derived_inputs() or len(self.latest.wires) == 1):
+        if self.given is None and self._may_miss_a_symmetric_layer(self.latest):
             self._learn((yield break_symmetry(self.first, self.latest.candidates.tensors)), planted=True)
         for number in range(ROUNDS):
             self._learn((yield self._fresh_weights(number)), planted=True)
