@@ -93,6 +93,7 @@ class _Search:
         self.followers: dict[object, list[tuple[Wire, Array]]] = {}
         # An activation is a new number: not a stored one, nor 0, 1/2 or 1, which are found anywhere.
         read = [at.ravel() for at in candidates.read.values() if sees_sums and at.size < 50_000]
+        read = [at for at in read if self.flat[at].any()]  # a dead layer's old zeros only seem to be read
         stored = [abs(state[at]) for at in read for state in (candidates.before, candidates.after)]
         self.stored = Pool(np.concatenate([[0, 0.5, 1], *stored]), candidates.trace.closeness)
 

@@ -70,10 +70,28 @@ for epoch in range(500):
 """
 
 
-def test_a_bias_that_moves_alone_is_not_taken_for_the_network(check):
-    right = check(FROM_ZEROS)
+@pytest.mark.parametrize(
+    ("activation", "slope"), [("tanh(", "(1 - middle**2)"), ("maximum(0, ", "(middle > 0)")]
+)
+def test_a_bias_that_moves_alone_is_not_taken_for_the_network(check, activation, slope):
+    source = FROM_ZEROS.replace("tanh(", activation)
+    right = check(source.replace("(1 - middle**2)", slope))
     assert (right.verdict, right.network[:5]) == ("correct", "3-4-2")
-    assert check(FROM_ZEROS.replace(" * (1 - middle**2)", "")).faults == ["missing-slope"]
+    assert check(source.replace(" * (1 - middle**2)", "")).faults == ["missing-slope"]
+
+
+def test_a_lone_layer_keeps_its_zero_penalty(check):
+    source = """
+import numpy as np
+generator = np.random.default_rng(0)
+x, w, penalty = generator.normal(size=(10, 3)), generator.normal(size=3), np.zeros(3)
+y = 1.0 * (x[:, 0] > 0)
+for _ in range(300):
+    p = 1 / (1 + np.exp(-(x @ w)))
+    print(-np.sum(y * np.log(p) + (1 - y) * np.log(1 - p)))
+    w -= 0.1 * (x.T @ (p - y) + penalty * w)
+"""
+    assert check(source)
 
 
 def test_more_faults_than_weights_convict_no_one(check):
