@@ -82,9 +82,9 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
 
 def _telling_rows(x: Array, count: int) -> Array:
     """Evenly spaced rows, but for those of zeros, which give the first layer's weights no gradient."""
-    spaced = np.linspace(0, x.shape[1] - 1, PROBE_ROWS**2).astype(int)
-    spaced = spaced[x[:, spaced].any(axis=0) | ~x[:, spaced].any()]
-    return spaced[np.linspace(0, len(spaced) - 1, count).astype(int)]
+    telling = x.any(axis=0)
+    rows = np.flatnonzero(telling | ~telling.any())
+    return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
 
 
 def _probes(network: Network, cohort: Cohort, seeds: Array, x: Array, attempt: str) -> Array:
