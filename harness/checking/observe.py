@@ -23,7 +23,7 @@ Protocol: TypeAlias = Generator[Snapshot, Iteration, None]
 
 
 def _is_constant_matrix(array: Array) -> bool:
-    return array.squeeze().ndim == 2 and not np.ptp(array.astype(float))
+    return array.squeeze().ndim == 2 and array.size > 0 and not np.ptp(array.astype(float))
 
 
 def break_symmetry(first: Snapshot, now: Snapshot) -> Snapshot:
@@ -35,7 +35,7 @@ def break_symmetry(first: Snapshot, now: Snapshot) -> Snapshot:
         if (
             start is not None
             and array.dtype.kind == "f"
-            and array.size > 1
+            and min(array.size, start.size) > 1
             and np.ptp(start.astype(float)) == 0
         ):
             moved = start.shape == array.shape and (array != start).mean() >= 0.5

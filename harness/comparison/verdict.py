@@ -49,13 +49,13 @@ def judge(manual: Sequence[Layer], reference: Sequence[Layer], rounding: Roundin
         outside = [~(abs(mine - theirs) <= limit).all(axis=(0, 1)) for mine, theirs, limit in sides]
         size, bias_size = _largest(reference)
         tolerance, bias_tolerance = _largest(rounding.tolerance)
+        finite = np.isfinite([size, bias_size, tolerance, bias_tolerance]).all(axis=(0, 1))
         # Neither the penalty's gradient nor the biases' may stand in for that of the weights.
         if rounding.unpenalised is not None:
             size = np.minimum(size, rounding.unpenalised)
         resolution = np.maximum(tolerance / size, bias_tolerance / np.maximum(size, bias_size))
 
     u = unit_roundoff(dtype)
-    finite = np.isfinite([size, bias_size, tolerance, bias_tolerance]).all(axis=(0, 1))
     sound = finite & ~rounding.unstable
     wrong = np.array(outside) & sound
     resolved = sound & (resolution <= u**0.5).all(axis=0)

@@ -134,3 +134,9 @@ def test_a_function_that_forgets_the_biases_is_wrong():
 def test_the_biases_gradient_does_not_vouch_for_the_weights():
     result = harness.compare(data=(np.zeros((3, 2)), [0.1, 0.5, 0.7]), scale=False)
     assert (result.verdict, result.reason) == ("inconclusive", "underflow")
+
+
+def test_an_overflow_beside_a_penalty_is_not_wrong():
+    options = {"hidden": [], "output": "linear", "dtype": "float32", "scale": False, "l2": 0.1}
+    result = harness.compare(data=([[1e25, 2e25]], [1.0]), **options)
+    assert (result.verdict, result.reason) == ("inconclusive", "not-finite")
