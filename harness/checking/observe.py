@@ -22,8 +22,12 @@ WATCHED_PER_ROUND = 2  # after the step on which weights are planted
 Protocol: TypeAlias = Generator[Snapshot, Iteration, None]
 
 
-def _is_constant_matrix(array: Array) -> bool:
-    return array.squeeze().ndim == 2 and array.size > 0 and not np.ptp(array.astype(float))
+def _is_constant(array: Array) -> bool:
+    return bool(array.size > 1 and np.ptp(array.astype(float)) == 0)
+
+
+def _is_matrix(array: Array) -> bool:
+    return bool(array.squeeze().ndim == 2)
 
 
 def break_symmetry(first: Snapshot, now: Snapshot) -> Snapshot:
@@ -32,14 +36,9 @@ def break_symmetry(first: Snapshot, now: Snapshot) -> Snapshot:
     found = {}
     for path, array in now.items():
         start = first.get(path)
-        if (
-            start is not None
-            and array.dtype.kind == "f"
-            and min(array.size, start.size) > 1
-            and np.ptp(start.astype(float)) == 0
-        ):
+        if start is not None and array.dtype.kind == "f" and array.size > 1 and _is_constant(start):
             moved = start.shape == array.shape and (array != start).mean() >= 0.5
-            if moved or not array.any() or _is_constant_matrix(start):
+            if moved or not array.any() or _is_matrix(start):
                 found[path] = generator.uniform(0.1, 1, array.shape) / array.size**0.5
     return found
 
@@ -172,7 +171,7 @@ class Observer:
         """Derived inputs may come from one. And beside one, a lone vector may be the last bias."""
         is_vector = len(found.wires) == 1 and 1 in found.wires[0].weight.shape
         read = (self.first[path] for path in found.candidates.read if path in self.first)
-        return found.has_derived_inputs() or (is_vector and any(map(_is_constant_matrix, read)))
+        return found.has_derived_inputs() or (is_vector and any(map(_is_constant, filter(_is_matrix, read))))
 
     def probe(self) -> Protocol:
         assert self.latest is not None

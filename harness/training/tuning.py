@@ -77,7 +77,7 @@ def losses_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Array:
 
 
 def training_options(shape: Shape) -> dict[str, Any]:
-    threads = replace(shape, rows=shape.block_rows or shape.rows).step_seconds >= LONG_STEP_SECONDS
+    threads = replace(shape, rows=shape.step_block_rows or shape.rows).step_seconds >= LONG_STEP_SECONDS
     level = 0 if shape.hasty else shape.optimisation_level
     return _options(is_small=shape.is_small, thorough=shape.thorough, threads=threads, level=level)
 
