@@ -5,7 +5,8 @@ backward passes; docs/verdict.md has the rule. Arrays are (units, rows, runs, dr
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -49,31 +50,36 @@ def rounding(network: Network, layers: Sequence[Layer], x: Array, y: Array, repe
     block = max(1, ELEMENTS_AT_ONCE // (DRAWS * runs * units))
     x, y = x.astype(np.float64)[..., None], y.astype(np.float64)[..., None]
     with np.errstate(all="ignore"):
-        found = _simulate(network, wide, x[:, :block], y[:, :block], rows, repeats)
-        for start in range(block, rows, block):
-            more = _simulate(
-                network, wide, x[:, start : start + block], y[:, start : start + block], rows, repeats
-            )
-            found = Rounding(
-                [a.map(np.add, b) for a, b in zip(found.tolerance, more.tolerance, strict=True)],
-                kink=found.kink | more.kink,
-                unstable=found.unstable | more.unstable,
-                saturated=found.saturated & more.saturated,
-                converged=found.converged & more.converged,
-            )
-        if network.l2:
-            found = found._replace(unpenalised=_unpenalised(network, wide, x, y))
-    penalty = 2 * unit_roundoff(network.dtype) * network.l2
-    tolerance = [
-        Layer(error.weight + penalty * abs(layer.weight), error.bias).map(lambda e: MARGIN * e[..., 0])
-        for error, layer in zip(found.tolerance, wide, strict=True)
-    ]
-    return found._replace(tolerance=tolerance)
+        blocks = (np.s_[:, start : start + block] for start in range(0, rows, block))
+        found = reduce(_Simulated.plus, (_simulate(network, wide, x[b], y[b], rows, repeats) for b in blocks))
+    unpenalised = None
+    if network.l2:
+        unpenalised = np.array([abs(gradient).max(axis=(0, 1, 3)) for gradient in found.weight_gradients])
+        for error, layer in zip(found.errors, wide, strict=True):
+            error.weight[:] += 2 * unit_roundoff(network.dtype) * network.l2 * abs(layer.weight)
+    tolerance = [error.map(lambda e: np.multiply(e, MARGIN, out=e)[..., 0]) for error in found.errors]
+    return Rounding(tolerance, found.kink, found.unstable, found.saturated, found.converged, unpenalised)
 
 
-def _unpenalised(network: Network, layers: Sequence[Layer], x: Array, y: Array) -> Array:
-    gradient = chain.loss_and_gradient(replace(network, l2=0), layers, x, y)[1]
-    return np.array([abs(layer.weight).max(axis=(0, 1, 3)) for layer in gradient])
+class _Simulated(NamedTuple):
+    """What a block of rows adds to `Rounding`."""
+
+    errors: list[Layer]
+    weight_gradients: list[Array]  # with L2, those of the loss without it
+    kink: Array
+    unstable: Array
+    saturated: Array
+    converged: Array
+
+    def plus(self, more: "_Simulated") -> "_Simulated":
+        return _Simulated(
+            [a.map(np.add, b) for a, b in zip(self.errors, more.errors, strict=True)],
+            list(map(np.add, self.weight_gradients, more.weight_gradients)),
+            kink=self.kink | more.kink,
+            unstable=self.unstable | more.unstable,
+            saturated=self.saturated & more.saturated,
+            converged=self.converged & more.converged,
+        )
 
 
 @dataclass
@@ -109,7 +115,7 @@ def _anywhere(condition: Array) -> Array:
 
 def _simulate(
     network: Network, layers: Sequence[Layer], x: Array, y: Array, rows: int, repeats: int
-) -> Rounding:
+) -> _Simulated:
     noise = _Noise(
         unit_roundoff(network.dtype), float(np.finfo(network.dtype).tiny), np.random.default_rng(0)
     )
@@ -167,7 +173,8 @@ def _simulate(
             error_noise += noise.of_sum(len(weight), product(transpose(abs(weight)), delta))
         in_bias = None if note.layer.bias is None else per_row.sum(axis=1, keepdims=True)
         errors.append(Layer(in_weight, in_bias).map(lambda e: e + y.shape[1] * repeats * noise.tiny))
-    return Rounding(errors[::-1], kink, unstable, saturated, converged)
+    gradients = [link.gradient.weight for link in found if network.l2]
+    return _Simulated(errors[::-1], gradients, kink, unstable, saturated, converged)
 
 
 def _loss_noise(network: Network, noise: _Noise, z: Array, p: Array, y: Array, last_noise: Array) -> Array:
