@@ -41,5 +41,10 @@ def procedure_links(procedure: str, rates: Sequence[Layer]) -> list[Links]:
     ]
 
 
+def splits_by_rows(procedure: str) -> bool:
+    """The update-first procedures need a layer's gradient over all rows before they pass the error down."""
+    return procedure == "chain"
+
+
 def links_at_rate(procedure: str, rate: Array, layers: int) -> list[Links]:
     return procedure_links(procedure, [Layer(rate, rate)] * layers)

@@ -1,6 +1,6 @@
 """The runs of a job that have the same width, and so the same place in the padded weights."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -10,8 +10,10 @@ from harness.problem.network import Array, Layer
 from harness.sweeps.plan import Job
 from harness.sweeps.settings import Settings
 from harness.training import packing
+from harness.training.shape import Shape
 
 ELEMENTS_AT_ONCE = 60_000  # keeps NumPy's temporaries in the cache
+LEAST_BLOCK_ROWS = 600  # with fewer, adding up the blocks' gradients costs more than the cache saves
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,11 @@ class Cohort:
         """(count, parameters) as layers of (out, in, count)."""
         return packing.to_layers(flat.T, self.sizes, self.bias)
 
+    @property
+    def block_rows(self) -> int:
+        """How many of one network's rows to evaluate at once."""
+        return max(LEAST_BLOCK_ROWS, ELEMENTS_AT_ONCE // max(self.sizes[1:]))
+
     def blocks(self, count: int, rows: int) -> Iterator[slice]:
         """Slices of `count` networks, each few enough to evaluate at once on `rows` rows."""
         size = max(1, ELEMENTS_AT_ONCE // (rows * max(self.sizes[1:]) + self.parameters // 4))
@@ -49,3 +56,16 @@ def cohorts(settings: Settings, job: Job) -> list[Cohort]:
         found.append(Cohort(place, sizes, network.bias, network.parameters(sizes), positions, seeds, lrs))
         start = place.stop
     return found
+
+
+def padded_weights(
+    shape: Shape, groups: list[Cohort], draw: Callable[[tuple[int, ...], int], Sequence[Layer]]
+) -> Array:
+    """A job's (runs, parameters), from `draw(sizes, seed)`. Runs that differ in rate alone share a draw."""
+    weights = np.zeros((groups[-1].members.stop, shape.parameters), shape.network.dtype)
+    for cohort in groups:
+        seeds, run_seed = np.unique(cohort.seeds, return_inverse=True)
+        drawn = [packing.to_flat(draw(cohort.sizes, seed)) for seed in seeds.tolist()]
+        for run, seed in enumerate(run_seed.tolist(), cohort.members.start):
+            weights[run, cohort.positions] = drawn[seed]
+    return weights

@@ -8,12 +8,11 @@ import numpy as np
 
 from harness.problem.network import Array
 from harness.sweeps import probes
-from harness.sweeps.cohort import Cohort, cohorts
+from harness.sweeps.cohort import Cohort, cohorts, padded_weights
 from harness.sweeps.plan import Job
 from harness.sweeps.recorder import Recorder, started
 from harness.sweeps.settings import TARGET_SHARE, Settings
 from harness.sweeps.twins import Twins
-from harness.training import packing
 from harness.training.shape import Shape
 
 SLICE_SECONDS = 2.0  # between checkpoints
@@ -72,13 +71,7 @@ def _next_legs(shape: Shape, unrecorded: Array, step: int, stride: int) -> tuple
 
 def _start(settings: Settings, job: Job, groups: list[Cohort]) -> dict[str, Array]:
     setup, runs = settings.setup, len(job.runs)
-    weights = np.zeros((runs, job.shape.parameters), setup.network.dtype)
-    for cohort in groups:
-        seeds, run_seed = np.unique(cohort.seeds, return_inverse=True)
-        flat = np.array(
-            [packing.to_flat(setup.initial_layers(cohort.sizes[1:-1], seed)) for seed in seeds.tolist()]
-        )
-        weights[cohort.members, cohort.positions] = flat[run_seed]
+    weights = padded_weights(job.shape, groups, lambda sizes, seed: setup.initial_layers(sizes[1:-1], seed))
     return {
         "manual": weights,
         "autodiff": weights,

@@ -4,8 +4,9 @@ A converged or saturated run's own gradient is mostly rounding. So the run's pro
 learning rate are judged in float64 at fresh Glorot weights from its seed, on a few rows of its data.
 """
 
-import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,10 +18,10 @@ from harness.options import Setup
 from harness.problem.dataset import Problem
 from harness.problem.network import Array, Layer, Network
 from harness.problem.weights import draw_layers
-from harness.sweeps.cohort import Cohort
+from harness.sweeps.cohort import Cohort, padded_weights
 from harness.sweeps.plan import Job
-from harness.training import packing
 from harness.training.kernel import Twin
+from harness.training.shape import Shape
 from harness.training.trainer import Trainer
 
 PROBE_ROWS = 8
@@ -30,54 +31,57 @@ WORTH_A_KERNEL_SECONDS = 0.1  # a step this long costs more than compiling one f
 
 @np.errstate(all="ignore")
 def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
-    shape, runs = job.shape, len(job.runs)
-    if shape.network.dtype != "float64" or shape.step_seconds > WORTH_A_KERNEL_SECONDS:
-        shape = replace(
-            shape,
-            network=replace(shape.network, dtype="float64"),
-            rows=min(shape.rows, PROBE_ROWS),
-            batch=None,
-            legs=1,
-            hasty=True,
-            thorough=False,
-        )
+    shape, runs = _probe_shape(job.shape), len(job.runs)
     # The training kernel takes a fixed number of rows, so the few are repeated to fill it.
     network, few = shape.network, max(n for n in range(1, PROBE_ROWS + 1) if shape.step_rows % n == 0)
-    chosen = _telling_rows(setup.problem.x, few)
-    x, y = (table[:, chosen].astype(float) for table in (setup.problem.x, setup.problem.y))
-    filled = np.arange(shape.rows) % few
-    trainer = Trainer(shape, Twin("autodiff", setup.sigmoid), Problem(x[:, filled], y[:, filled]))
-    rows = np.tile(filled[: shape.batch], (1, runs, 1)) if shape.batch else None
-    x, y, repeats = x[..., None], y[..., None], math.ceil(shape.step_rows / few)
+    chosen, repeats = _telling_rows(setup.problem.x, few), shape.step_rows // few
+    autodiff_gradient = _gradient_on(setup, shape, np.tile(chosen, repeats), runs)
+    x, y = (table[:, chosen, None].astype(float) for table in (setup.problem.x, setup.problem.y))
 
     found = {
         "verdict": np.full(runs, "inconclusive"),
         "reason": np.full(runs, "", "U16"),
         "resolution": np.zeros(runs),
     }
+    # The update-first procedures err by their step, which one probe may leave below rounding.
+    final = ["wrong", "correct"] if setup.manual == "chain" else ["wrong"]
     for attempt in ATTEMPTS:
-        # The update-first procedures err by their step, which one probe may leave below rounding.
-        if np.isin(found["verdict"], ["wrong", "correct"] if setup.manual == "chain" else ["wrong"]).all():
+        if np.isin(found["verdict"], final).all():
             break
-        weights = np.zeros((runs, shape.parameters))
-        for cohort in groups:
-            seeds, run_seed = np.unique(cohort.seeds, return_inverse=True)
-            weights[cohort.members, cohort.positions] = _probes(network, cohort, seeds, x, attempt)[run_seed]
-        reference = trainer.gradient(weights[None], rows)[0]
+        weights = padded_weights(shape, groups, partial(_probe, network, x[..., 0], attempt))
+        reference = autodiff_gradient(weights)
         for cohort in groups:
             own = cohort.unpadded(weights)
-            links = links_at_rate(setup.manual, cohort.lrs, len(cohort.sizes) - 1)
-            manual = chain.loss_and_gradient(network, cohort.layers(own), x, y, links)[1]
             _, first, run_seed = np.unique(cohort.seeds, return_index=True, return_inverse=True)
             tolerance = _for_runs(rounding(network, cohort.layers(own[first]), x, y, repeats), run_seed)
+            links = links_at_rate(setup.manual, cohort.lrs, len(cohort.sizes) - 1)
+            manual = chain.loss_and_gradient(network, cohort.layers(own), x, y, links)[1]
             judged = judge(manual, cohort.layers(cohort.unpadded(reference)), tolerance, "float64")
             known = found["verdict"][cohort.members]
-            news = (known == "inconclusive") | ((known == "correct") & (judged.verdict == "wrong"))
+            news = ~np.isin(known, final) & ((known == "inconclusive") | (judged.verdict == "wrong"))
             for name, values in zip(
                 found, (judged.verdict, judged.reason, judged.resolution.max(axis=0)), strict=True
             ):
                 np.copyto(found[name][cohort.members], values, where=news)
     return found
+
+
+def _probe_shape(training: Shape) -> Shape:
+    if training.network.dtype == "float64" and training.step_seconds <= WORTH_A_KERNEL_SECONDS:
+        return training
+    network, rows = replace(training.network, dtype="float64"), min(training.rows, PROBE_ROWS)
+    return replace(training, network=network, rows=rows, batch=None, legs=1, hasty=True, thorough=False)
+
+
+def _gradient_on(setup: Setup, shape: Shape, rows: Array, runs: int) -> Callable[[Array], Array]:
+    """(runs, parameters) -> `jax.grad` at each, on these rows of the data."""
+    problem, batches = setup.problem, None
+    if shape.batch:
+        batches = np.tile(rows, (1, runs, 1))
+    else:
+        problem = Problem(*(table.take(rows, axis=1) for table in (problem.x, problem.y)))
+    trainer = Trainer(shape, Twin("autodiff", setup.sigmoid), problem)
+    return lambda weights: trainer.gradient(weights[None], batches)[0]
 
 
 def _telling_rows(x: Array, count: int) -> Array:
@@ -87,11 +91,8 @@ def _telling_rows(x: Array, count: int) -> Array:
     return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
 
 
-def _probes(network: Network, cohort: Cohort, seeds: Array, x: Array, attempt: str) -> Array:
-    flat = np.array(
-        [packing.to_flat(draw_layers(network, cohort.sizes, "glorot", seed)) for seed in seeds.tolist()]
-    )
-    layers = cohort.layers(flat)  # views
+def _probe(network: Network, x: Array, attempt: str, sizes: tuple[int, ...], seed: int) -> list[Layer]:
+    layers = draw_layers(network, sizes, "glorot", seed)
     if attempt == "positive":  # weights that average their inputs keep every ReLU alive
         for layer in layers:
             layer.weight[:] = abs(layer.weight) / abs(layer.weight).sum(axis=1, keepdims=True)
@@ -104,7 +105,7 @@ def _probes(network: Network, cohort: Cohort, seeds: Array, x: Array, attempt: s
             if layer.bias is not None:
                 layer.bias[:] = -layer.weight.sum(axis=1, keepdims=True) / 2
     layers[0].weight[:] /= np.maximum(abs(x).max(axis=1), 1)  # unscaled inputs would saturate
-    return flat
+    return layers
 
 
 def _for_runs(per_seed: Rounding, run_seed: Array) -> Rounding:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,10 +11,11 @@ import numpy as np
 from harness import autodiff
 from harness.manual import chain
 from harness.manual.links import output_values
-from harness.manual.procedures import links_at_rate
+from harness.manual.procedures import links_at_rate, splits_by_rows
 from harness.options import Setup
 from harness.problem.network import Array, Layer
 from harness.sweeps.cohort import ELEMENTS_AT_ONCE, Cohort
+from harness.training.blocks import over_rows
 from harness.training.packing import to_layers
 
 Map: TypeAlias = Callable[..., Iterator[Any]]
@@ -75,13 +77,16 @@ def _measure(setup: Setup, cohort: Cohort, at: Snapshots, lrs: Array) -> dict[st
     layers, twin_layers = (to_layers(flat, cohort.sizes, cohort.bias) for flat in (at.manual, at.autodiff))
     links = links_at_rate(setup.manual, lrs, len(layers))
     x, y = problem.x[..., None], problem.y[..., None]
+    by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
+    loss, twin_loss = at.loss_manual, at.loss_autodiff
     if at.rows is None:
-        loss, gradient = chain.loss_and_gradient(network, layers, x, y, links)
+        loss, gradient = over_rows(by_hand, x, y, cohort.block_rows if splits_by_rows(setup.manual) else None)
     else:
-        loss = chain.loss(network, layers, x, y) if at.loss_manual is None else at.loss_manual
-        batch_x, batch_y = (table.T[at.rows.T].T for table in (problem.x, problem.y))
-        gradient = chain.loss_and_gradient(network, layers, batch_x, batch_y, links)[1]
-    twin_loss = autodiff.loss(network, twin_layers, x, y) if at.loss_autodiff is None else at.loss_autodiff
+        gradient = by_hand(*(table.T[at.rows.T].T for table in (problem.x, problem.y)))[1]
+    if loss is None:
+        loss = over_rows(partial(chain.loss, network, layers), x, y, cohort.block_rows)
+    if twin_loss is None:
+        twin_loss = over_rows(partial(autodiff.loss, network, twin_layers), x, y, cohort.block_rows)
 
     reference = at.reference.astype(float, copy=False)
     gaps = [

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, lru_cache, partial, wraps
 from typing import Any
 
@@ -92,7 +93,7 @@ def training_kernel(shape: Shape, twin: Twin) -> Any:
 @_shared
 def loss_kernel(shape: Shape, twin: Twin) -> Any:
     """([], weights of `shape.capacity` runs, x, y) -> their losses. Call it in full precision."""
-    _, x, y, _ = _argument_types(shape)
+    _, x, y, _ = _argument_types(replace(shape, batch=None))
     weights = jax.ShapeDtypeStruct((shape.capacity, shape.parameters), x.dtype)
     return _compile(
         partial(losses, shape, twin, Hints()),

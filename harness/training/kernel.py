@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +12,10 @@ import numpy as np
 
 from harness import autodiff
 from harness.manual import chain
-from harness.manual.procedures import descend, procedure_links
+from harness.manual.procedures import descend, procedure_links, splits_by_rows
 from harness.problem.network import Array, Layer
 from harness.training import packing
+from harness.training.blocks import over_rows
 from harness.training.shape import Shape
 
 NEVER = np.iinfo(np.int32).max
@@ -47,23 +48,6 @@ LANES_LAST = Tiles._make([-1, -1, -1, -1, None])
 Trained: TypeAlias = tuple[list[Array], Array]  # the weights come in the pieces of `Shape.cuts`
 
 
-def _over_rows(mean: Callable[[Array, Array], Any], x: Array, y: Array, block_rows: int | None) -> Any:
-    """`mean(x, y)`, which averages over rows, as the weighted average of its values on blocks of rows."""
-    if block_rows is None:
-        return mean(x, y)
-    rows = x.shape[1]
-    first = block_rows + rows % block_rows
-
-    def part(start: Array, size: int) -> Any:
-        block = (jax.lax.dynamic_slice_in_dim(table, start, size, axis=1) for table in (x, y))
-        return jax.tree.map(lambda value: value * (size / rows), mean(*block))
-
-    def add(number: Array, total: Any) -> Any:
-        return jax.tree.map(jnp.add, total, part(first + number * block_rows, block_rows))
-
-    return jax.lax.fori_loop(0, (rows - first) // block_rows, add, part(0, first))
-
-
 def _train_tile(
     shape: Shape, twin: Twin, hints: Hints, tile: Tiles, x: Array, y: Array, keep: Array
 ) -> tuple[list[Layer], Array]:
@@ -85,15 +69,14 @@ def _train_tile(
         if twin.side == "manual":
             links = [hints.links(link) for link in procedure_links(twin.variant, rates)]
             by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
-            # The other procedures need a layer's gradient over all rows before they pass the error down.
-            loss, gradient = _over_rows(
-                by_hand, inputs, targets, hints.block_rows if twin.variant == "chain" else None
+            loss, gradient = over_rows(
+                by_hand, inputs, targets, hints.block_rows if splits_by_rows(twin.variant) else None
             )
             if tile.order is None:
                 reached = jnp.minimum(reached, jnp.where(loss <= tile.target, index, NEVER))
         else:
             by_jax = partial(autodiff.gradient, network, layers, sigmoid=twin.variant, sums=hints.sums)
-            gradient = _over_rows(by_jax, inputs, targets, hints.block_rows)
+            gradient = over_rows(by_jax, inputs, targets, hints.block_rows)
             layers = [layer.map(lambda tensor: keep * tensor) for layer in layers]
         return [
             descend(*pair, rate=rate) for *pair, rate in zip(layers, gradient, rates, strict=True)
@@ -132,11 +115,11 @@ def train(shape: Shape, twin: Twin, hints: Hints, tiles: Tiles, x: Array, y: Arr
 
 def losses(shape: Shape, twin: Twin, hints: Hints, weights: Array, x: Array, y: Array) -> Array:
     """The loss on all the rows for each of (runs, parameters)."""
-    network, (x, y) = shape.network, (x.T, y.T) if shape.batch else (x, y)
+    network = shape.network
 
     def loss(flat: Array) -> Array:
         layers = packing.to_layers(flat, shape.sizes, network.bias)
         own_loss = chain.loss if twin.side == "manual" else autodiff.loss
-        return _over_rows(partial(own_loss, network, layers), x, y, hints.block_rows)
+        return over_rows(partial(own_loss, network, layers), x, y, hints.block_rows)
 
     return jax.lax.map(loss, weights)

@@ -1,5 +1,6 @@
 """Run a kernel on NumPy arrays with one row per run."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -28,13 +29,19 @@ def _on_device(problem: Problem, dtype: str, *, rows_first: bool) -> list[Array]
     if key not in copies:
         tables = (table.T if rows_first else table for table in (problem.x, problem.y))
         with autodiff.full_precision():
-            copies[key] = [jax.device_put(np.array(table, dtype, order="C")) for table in tables]
+            copies[key] = [jax.device_put(_aligned_copy(table, dtype)) for table in tables]
     return copies[key]
 
 
-def _aligned_like(array: Array) -> Array:
+def _aligned(axes: tuple[int, ...], dtype: DTypeLike) -> Array:
     """An empty array from Arrow, which reuses large blocks, and aligns them so that XLA need not copy."""
-    return np.ndarray(array.shape, array.dtype, pa.allocate_buffer(array.nbytes))
+    return np.ndarray(axes, dtype, pa.allocate_buffer(math.prod(axes) * np.dtype(dtype).itemsize))
+
+
+def _aligned_copy(array: Array, dtype: DTypeLike) -> Array:
+    copy = _aligned(array.shape, dtype)
+    copy[:] = array
+    return copy
 
 
 def _filled(values: Array, axes: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -57,6 +64,7 @@ class Trainer:
 
     def __init__(self, shape: Shape, twin: Twin, problem: Problem) -> None:
         self.shape, self.twin, self.kernel = shape, twin, training_kernel(shape, twin)
+        self.problem = problem
         self.tables = _on_device(problem, shape.network.dtype, rows_first=bool(shape.batch))
         self.real = np.dtype(shape.network.dtype)
         self.spent: list[list[Array]] = []  # earlier calls' pieces; several, if threads called at once
@@ -100,8 +108,9 @@ class Trainer:
         legs, runs, parameters = snapshots.shape
         filled = _filled(snapshots, (legs, self.shape.capacity, parameters), self.real)
         kernel = loss_kernel(self.shape, self.twin)
+        tables = _on_device(self.problem, self.shape.network.dtype, rows_first=False)
         with autodiff.full_precision():
-            return np.array([kernel([], weights, *self.tables) for weights in filled])[:, :runs]
+            return np.array([kernel([], weights, *tables) for weights in filled])[:, :runs]
 
     def _train(
         self,
@@ -159,7 +168,7 @@ class Trainer:
             pieces, reached = self.kernel(spent, tiles, *self.tables, self.real.type(keep))
         if not spent:
             return np.asarray(pieces[0]), np.asarray(reached)
-        weights = np.concatenate(pieces, axis=1, out=_aligned_like(tiles.weights))
+        weights = np.concatenate(pieces, axis=1, out=_aligned(tiles.weights.shape, self.real))
         self.spent.append(pieces)
         return weights, np.asarray(reached)
 

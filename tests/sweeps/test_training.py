@@ -12,7 +12,7 @@ import harness
 from harness.manual.procedures import PROCEDURES
 from harness.options import make_setup
 from harness.problem.network import Network
-from harness.sweeps import plan, shaping
+from harness.sweeps import plan, probes, shaping
 from harness.sweeps.settings import Settings, make_grid
 from harness.training import compiler, kernel, trainer, tuning
 from harness.training.batches import RowOrder
@@ -213,6 +213,13 @@ def test_many_rows_or_weights_train_as_numpy_does(manual, rows, width, depth, st
         loss = harness.loss_and_gradient(weights, x, y, l2=0.1)[0]
         assert results.runs[f"loss_{twin}"][0] == pytest.approx(loss, rel=1e-12)
     assert results.runs.verdict[0] == ("correct" if manual == "chain" else "wrong")
+    by_hand, true = (
+        flat(
+            harness.loss_and_gradient(harness.initial_weights(shape.sizes), x, y, lr=lr, l2=0.1, manual=m)[1]
+        )
+        for m in (manual, "chain")
+    )
+    assert results.history.discrepancy[0] == pytest.approx(abs(by_hand - true).max(), rel=1e-9, abs=1e-14)
 
 
 @pytest.mark.parametrize(("width", "lanes"), [(110, 2), (190, 0)])
@@ -276,6 +283,15 @@ def test_a_blind_probe_does_not_acquit(monkeypatch, options):
     for manual, verdict in [("update-first", "wrong"), ("chain", "correct")]:
         runs = harness.sweep(widths=2, lrs=0.1, seeds=8, steps=0, manual=manual, **options).runs
         assert set(runs.verdict) == {verdict}
+
+
+def test_an_undecided_neighbour_does_not_reopen_a_verdict(monkeypatch):
+    judge, probed = probes.judge, iter([["correct", "inconclusive"], ["wrong", "wrong"]])
+    monkeypatch.setattr(
+        probes, "judge", lambda *given: judge(*given)._replace(verdict=np.array(next(probed)))
+    )
+    runs = harness.sweep(widths=2, depths=1, lrs=0.1, seeds=2, steps=0).runs
+    assert list(runs.verdict) == ["correct", "wrong"]
 
 
 def test_float32_stays_float32():
