@@ -37,10 +37,23 @@ def _inputs_once(shape: Shape, array: Array) -> Array:
     return _stored(array) if shape.step_rows == 1 and not shape.is_small else array
 
 
-def _by_columns(shape: Shape, weight: Array) -> Array:
+def _is_worth_turning(shape: Shape, layer: Layer) -> bool:
     """Before 0.12, XLA's fastest product cannot transpose its left operand: over many rows a copy pays."""
-    pays = not shape.is_small and shape.step_rows >= MANY_ROWS and min(weight.shape) >= MANY_UNITS
-    return _stored(weight.T).T if pays and not FROM_0_12 else weight
+    pays = not shape.is_small and shape.step_rows >= MANY_ROWS and min(layer.weight.shape) >= MANY_UNITS
+    return pays and not FROM_0_12
+
+
+def _by_columns(layer: Layer) -> Layer:
+    return layer._replace(weight=_stored(layer.weight.T).T)
+
+
+def _affine_and_pullback(layer: Layer, a_in: Array) -> tuple[Array, Any]:
+    """JAX still derives the backward pass, from the same weights in another memory order."""
+    return autodiff.affine(layer, a_in), jax.vjp(autodiff.affine, _by_columns(layer), a_in)[1]
+
+
+_affine_back_by_columns = jax.custom_vjp(autodiff.affine)
+_affine_back_by_columns.defvjp(_affine_and_pullback, lambda pullback, error: pullback(error))
 
 
 def _links(shape: Shape, links: chain.Links) -> chain.Links:
@@ -51,14 +64,15 @@ def _links(shape: Shape, links: chain.Links) -> chain.Links:
         return links.weight(note._replace(a_in=_inputs_once(shape, note.a_in)), error, delta)
 
     def error_below(note: chain.Forward, found: chain.Backward) -> Array:
-        layer = note.layer._replace(weight=_by_columns(shape, note.layer.weight))
+        layer = _by_columns(note.layer) if _is_worth_turning(shape, note.layer) else note.layer
         return links.error_below(note._replace(layer=layer), found)
 
     return links._replace(delta=delta, weight=weight, error_below=error_below)
 
 
 def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
-    return _once(shape, autodiff.affine(layer, _inputs_once(shape, a_in)))
+    affine = _affine_back_by_columns if _is_worth_turning(shape, layer) else autodiff.affine
+    return _once(shape, affine(layer, _inputs_once(shape, a_in)))
 
 
 def train_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Trained:
