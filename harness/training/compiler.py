@@ -22,7 +22,7 @@ def _argument_types(shape: Shape) -> tuple[Any, ...]:
     real, legs = np.dtype(shape.network.dtype), shape.tiles * shape.legs
 
     def per_run(*axes: int, dtype: Any = real) -> Any:
-        return jax.ShapeDtypeStruct((legs, *axes, *shape.lane_axis), dtype)
+        return jax.ShapeDtypeStruct((legs, shape.tile_runs, *axes), dtype)
 
     order = per_run(shape.order_steps, shape.batch, dtype=np.int32) if shape.batch else None
     steps = jax.ShapeDtypeStruct((legs,), np.int32)
@@ -34,7 +34,7 @@ def _argument_types(shape: Shape) -> tuple[Any, ...]:
 def reusable_types(shape: Shape) -> list[jax.ShapeDtypeStruct]:
     """The pieces of weights that a call returns. A lone piece is kept as the snapshot, so it is left out."""
     lengths = np.diff(shape.cuts).tolist() if len(shape.cuts) > 2 else []
-    axes = [(shape.tiles * shape.legs, length, *shape.lane_axis) for length in lengths]
+    axes = [(shape.tiles * shape.legs, shape.tile_runs, length) for length in lengths]
     return [jax.ShapeDtypeStruct(piece, shape.network.dtype) for piece in axes]
 
 

@@ -1,7 +1,6 @@
 """The compiled loop of gradient descent: one text, compiled once for each twin."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -35,32 +34,31 @@ class Hints(NamedTuple):
 
 
 class Tiles(NamedTuple):
-    """A kernel's inputs that differ between runs. Each tile's legs are the first axis, and lanes the last."""
+    """A kernel's inputs that differ between runs. Tiles and their legs are the first axis, runs the next."""
 
     weights: Array
     rates: Array
     target: Array  # the loss to watch for
     order: Array | None  # the rows of each mini-batch: (..., steps, batch)
-    steps: Array
+    steps: Array  # the same for all the runs of a tile
 
 
-LANES_LAST = Tiles._make([-1, -1, -1, -1, None])
 Trained: TypeAlias = tuple[list[Array], Array]  # the weights come in the pieces of `Shape.cuts`
 
 
-def _train_tile(
-    shape: Shape, twin: Twin, hints: Hints, tile: Tiles, x: Array, y: Array, keep: Array
-) -> tuple[list[Layer], Array]:
-    """The tile's layers after its steps, and the first step that began at or below the target loss."""
-    if shape.stacked:
-        one_run = partial(_train_tile, replace(shape, lanes=0, stacked=False), twin, hints)
-        return jax.vmap(one_run, (LANES_LAST, None, None, None), -1)(tile, x, y, keep)
+def _take_steps(
+    shape: Shape, twin: Twin, hints: Hints, x: Array, y: Array, keep: Array, tile: Tiles
+) -> Trained:
+    """The weights after the steps, and the first step that began at or below the target loss.
+
+    The tile's arrays are those of one run, or have a last axis of runs side by side.
+    """
     network, rates = shape.network, packing.to_rates(tile.rates, shape.sizes)
 
     def step(index: Array, state: tuple[list[Layer], Array]) -> tuple[list[Layer], Array]:
         layers, reached = state
         if tile.order is None:
-            inputs, targets = (x[..., None], y[..., None]) if shape.lanes else (x, y)
+            inputs, targets = (x[..., None], y[..., None]) if shape.side_by_side else (x, y)
         else:
             rows = tile.order[index]
             inputs, targets = (
@@ -86,7 +84,20 @@ def _train_tile(
         packing.to_layers(tile.weights, shape.sizes, network.bias),
         jnp.full(tile.target.shape, NEVER, np.int32),
     )
-    return jax.lax.fori_loop(np.int32(0), tile.steps, step, start)
+    layers, reached = jax.lax.fori_loop(np.int32(0), tile.steps, step, start)
+    flat = packing.to_flat(layers)
+    return [flat[start:stop] for start, stop in pairwise(shape.cuts)], reached
+
+
+def _laid_out(shape: Shape, take_steps: Callable[[Tiles], Trained], tile: Tiles) -> Trained:
+    """Call `take_steps` on a tile whose runs are the first axis."""
+    if shape.stacked:
+        return jax.vmap(take_steps, [Tiles._make([0, 0, 0, 0, None])])(tile)
+    per_run = jax.tree.map(
+        lambda a: jnp.moveaxis(a, 0, -1) if shape.lanes else a[0], tile._replace(steps=None)
+    )
+    trained = take_steps(per_run._replace(steps=tile.steps))
+    return jax.tree.map(lambda a: a.T if shape.lanes else a[None], trained)
 
 
 def train(shape: Shape, twin: Twin, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Array) -> Trained:
@@ -96,17 +107,13 @@ def train(shape: Shape, twin: Twin, hints: Hints, tiles: Tiles, x: Array, y: Arr
     and an autodiff step drops the old weights: at a rate of -1 it returns `jax.grad` itself, which saves
     compiling that a second time.
     """
-
-    def trained(tile: Tiles) -> Trained:
-        layers, reached = _train_tile(shape, twin, hints, tile, x, y, keep)
-        flat = packing.to_flat(layers)
-        return [flat[start:stop] for start, stop in pairwise(shape.cuts)], reached
+    trained = partial(_laid_out, shape, partial(_take_steps, shape, twin, hints, x, y, keep))
 
     def leg(left: Array, numbered: tuple[Array, Tiles]) -> tuple[Array, Trained]:
         number, tile = numbered
         weights = jnp.where((keep == 1) & (number % shape.legs > 0), left, tile.weights)
         result = trained(tile._replace(weights=weights))
-        return jnp.concatenate(result[0]), result
+        return jnp.concatenate(result[0], axis=1), result
 
     if shape.legs == 1:
         return jax.lax.map(trained, tiles)

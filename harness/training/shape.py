@@ -46,8 +46,8 @@ class Shape:
         return max(self.lanes, 1)
 
     @property
-    def lane_axis(self) -> tuple[int, ...]:
-        return (self.lanes,) if self.lanes else ()
+    def side_by_side(self) -> bool:
+        return bool(self.lanes) and not self.stacked
 
     @property
     def capacity(self) -> int:
@@ -123,7 +123,7 @@ class Shape:
         if not self.is_small:
             dispatch = layers * (300 + 4_000 / self.tile_runs)
             return 1e-9 * (dispatch + 2 * weights + rows * (14 * units + 0.6 * weights))
-        if self.lanes and not self.stacked:
+        if self.side_by_side:
             # Sums over rows or over units that stay loops, and values that outgrow the caches, cost extra.
             rolled = sum(terms > UNROLLED_TERMS[self.optimisation_level] for terms in (rows, max(self.sizes)))
             uncached = (1 + weights / 2_000) * (1 + rows * weights * self.lanes / 320_000)

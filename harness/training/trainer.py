@@ -147,13 +147,12 @@ class Trainer:
         """Arrays are (legs, runs, ...), but for `rates` and `target`, which hold for every leg."""
         shape, (legs, runs) = self.shape, counts.shape
         order = None if orders is None else self._tiled(orders, np.int32, shape.order_steps, shape.step_rows)
-        steps = self._tiled(counts, np.int32)
         tiles = Tiles(
             self._tiled(starts, self.real, shape.parameters),
             self._tiled(np.broadcast_to(rates, (legs, *rates.shape)), self.real, shape.rates),
             self._tiled(np.broadcast_to(target, (legs, runs)), self.real),
             order,
-            np.ascontiguousarray(steps[:, 0]) if shape.lanes else steps,
+            np.ascontiguousarray(self._tiled(counts, np.int32)[:, 0]),
         )
         weights, reached = (self._untiled(result, legs)[:, :runs] for result in self._run(tiles, keep))
         return weights, reached
@@ -168,20 +167,19 @@ class Trainer:
             pieces, reached = self.kernel(spent, tiles, *self.tables, self.real.type(keep))
         if not spent:
             return np.asarray(pieces[0]), np.asarray(reached)
-        weights = np.concatenate(pieces, axis=1, out=_aligned(tiles.weights.shape, self.real))
+        weights = np.concatenate(pieces, axis=-1, out=_aligned(tiles.weights.shape, self.real))
         self.spent.append(pieces)
         return weights, np.asarray(reached)
 
     def _tiled(self, values: Array, dtype: DTypeLike, *axes: int) -> Array:
-        """(legs, runs, ...), filled up with zeros, as the kernel's (tiles x legs, ..., lanes)."""
+        """(legs, runs, ...), filled up with zeros, as the kernel's (tiles x legs, a tile's runs, ...)."""
         shape = self.shape
         filled = _filled(values, (shape.legs, shape.capacity, *axes), dtype)
-        by_tile = filled.reshape(shape.legs, shape.tiles, shape.tile_runs, -1).transpose(1, 0, 3, 2)
-        return np.ascontiguousarray(by_tile, dtype).reshape(-1, *axes, *shape.lane_axis)
+        by_tile = filled.reshape(shape.legs, shape.tiles, -1).swapaxes(0, 1)
+        return np.ascontiguousarray(by_tile, dtype).reshape(-1, shape.tile_runs, *axes)
 
     def _untiled(self, tiled: Array, legs: int) -> Array:
         shape = self.shape
-        axes = tiled.shape[1 : tiled.ndim - len(shape.lane_axis)]
-        by_run = tiled.reshape(shape.tiles, shape.legs, -1, shape.tile_runs).transpose(1, 0, 3, 2)
+        by_leg = tiled.reshape(shape.tiles, shape.legs, -1).swapaxes(0, 1)
         # In one memory order always, since NumPy's sums round according to it.
-        return np.ascontiguousarray(by_run[:legs]).reshape(legs, shape.capacity, *axes)
+        return np.ascontiguousarray(by_leg[:legs]).reshape(legs, shape.capacity, *tiled.shape[2:])
