@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from itertools import islice
+from threading import Event
 from typing import NamedTuple
 
 import jax
@@ -27,7 +28,7 @@ from harness.training.shape import Shape
 class Workers(NamedTuple):
     size: int
     device: str
-    submit: Callable[[Job, bool], Future[Job]]  # the job, and whether a core is free to help it
+    submit: Callable[[Job, Event], Future[Job]]  # the event is set once a core is free to help the job
     prepare: Callable[[Shape], None] = lambda shape: None  # told of each shape before its jobs come
 
     @property
@@ -74,14 +75,16 @@ def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: St
     )
     queue = deque(jobs)
     running: dict[Future[Job], float] = {}
+    core_is_spare = Event()
 
     def hand_out() -> None:
+        if len(running) + len(queue) < workers.size:
+            core_is_spare.set()
         while queue and len(running) <= workers.size:  # one spare, so that no worker waits for the disk
             for coming in islice(queue, workers.size + 1):
                 workers.prepare(coming.shape)
             job = queue.popleft()
-            spare_core = len(running) + len(queue) + 1 < workers.size
-            running[workers.submit(job, spare_core)] = work_done(job)
+            running[workers.submit(job, core_is_spare)] = work_done(job)
 
     with bar:
         hand_out()

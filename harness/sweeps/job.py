@@ -3,14 +3,16 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from threading import Event
 
 import numpy as np
 
 from harness.problem.network import Array
 from harness.sweeps import probes
 from harness.sweeps.cohort import Cohort, cohorts, padded_weights
+from harness.sweeps.helpers import Helpers
 from harness.sweeps.plan import Job
-from harness.sweeps.recorder import Recorder, started
+from harness.sweeps.recorder import Recorder
 from harness.sweeps.settings import TARGET_SHARE, Settings
 from harness.sweeps.twins import Twins
 from harness.training.shape import Shape
@@ -25,17 +27,18 @@ def is_finished(settings: Settings, job: Job) -> bool:
 
 
 @np.errstate(all="ignore")  # a diverged run is a result
-def advance(settings: Settings, job: Job, spare_core: bool = False) -> Job:
+def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) -> Job:
     """A copy of the job, one slice further on. The numbers do not depend on where slices end."""
     _keep_freed_memory()
     shape, groups = job.shape, cohorts(settings, job)
     state = {name: np.copy(value) for name, value in job.state.items()} or _start(settings, job, groups)
     stride = max(1, int(CALL_SECONDS / (shape.step_seconds * shape.capacity)))
     with ThreadPoolExecutor(HELPER_THREADS) as pool:
-        twins = Twins(settings, job, groups, state, pool.map if spare_core else map)
-        recorder = Recorder(settings, job, groups, state, pool if spare_core else None)
+        helpers = Helpers(pool, core_is_spare or Event())
+        twins = Twins(settings, job, groups, state, helpers)
+        recorder = Recorder(settings, job, groups, state, helpers)
         if not job.state:
-            verdicts = started(partial(probes.verdicts, settings.setup, job, groups), recorder.pool)
+            verdicts = helpers.start(partial(probes.verdicts, settings.setup, job, groups))
             # The first record comes early, because it holds the loss that sets the target.
             recorder.add(partial(twins.snapshots, *twins.train([0])), 1)
             recorder.catch_up()

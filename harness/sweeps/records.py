@@ -1,10 +1,10 @@
 """Measure snapshots of the twins in NumPy."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,9 @@ from harness.manual.procedures import links_at_rate, splits_by_rows
 from harness.options import Setup
 from harness.problem.network import Array, Layer
 from harness.sweeps.cohort import ELEMENTS_AT_ONCE, Cohort
+from harness.sweeps.helpers import Helpers
 from harness.training.blocks import over_rows
 from harness.training.packing import to_layers
-
-Map: TypeAlias = Callable[..., Iterator[Any]]
 
 SIDE_BY_SIDE_PRODUCTS = 1000  # rows x parameters, up to which NumPy is faster across networks than within one
 
@@ -34,7 +33,7 @@ class Snapshots(NamedTuple):
     loss_autodiff: Array | None = None
 
 
-def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, each: Map) -> dict[str, Array]:
+def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, helpers: Helpers) -> dict[str, Array]:
     """Measures as (records, runs), and those named layer_ as (records, runs, layers)."""
     records, runs = len(snapshots.manual), len(cohort.seeds)
     count, problem = records * runs, setup.problem
@@ -56,7 +55,7 @@ def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, each: Map) -> di
         found = _measure(setup, cohort, at, columns(lrs[block]))
         return {name: values.T[: len(lrs[block])] for name, values in found.items()}
 
-    parts = list(each(measure_block, cohort.blocks(count, rows)))
+    parts = list(helpers.map(measure_block, cohort.blocks(count, rows)))
     joined = {name: np.concatenate([part[name] for part in parts], dtype=float) for name in parts[0]}
     return {name: values.reshape(records, runs, *values.shape[1:]) for name, values in joined.items()}
 

@@ -1,0 +1,23 @@
+"""Threads that take on parts of a job from the moment that a core has nothing else to do."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from threading import Event
+from typing import Any, NamedTuple, TypeVar
+
+Result = TypeVar("Result")
+
+
+class Helpers(NamedTuple):
+    pool: Executor
+    core_is_spare: Event
+
+    def map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
+        return self.pool.map(function, items) if self.core_is_spare.is_set() else map(function, items)
+
+    def start(self, task: Callable[[], Result]) -> Callable[[], Result]:
+        """Begin the task, or with no core spare do it. Returns a call that gives its result."""
+        if self.core_is_spare.is_set():
+            return self.pool.submit(task).result
+        result = task()
+        return lambda: result
