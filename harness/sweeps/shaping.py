@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from harness.manual.procedures import splits_by_rows
 from harness.sweeps.settings import Grid, Settings
 from harness.training.shape import LANES, VECTOR_UNITS, Shape
 
@@ -12,10 +13,13 @@ MOST_JOB_RUNS = 2048
 MOST_PADDED_WIDTHS = 64  # in one shape
 MOST_LANE_PRODUCTS = 50_000  # rows x parameters
 CACHED_NUMBERS = 32_000  # of one stack, on a CPU
+# From this many rows x inputs, runs gain by one product for all their first layers, of up to this many units.
+SHARED_INPUTS, STACKED_UNITS = 10_000, 128
 ACCELERATOR_NUMBERS = 10_000_000
 SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the work by then
 # Rows x units from which losses are worth compiling: in one record, and in all of a shape's.
 COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 10_000, 40_000_000
+WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
 # From 0.12, XLA compiles more slowly; and it shares a stack's products between threads, at a loss.
 NEW_COMPILE_WEIGHT, NEW_MOST_STACKED_PRODUCTS = 2.5, 10_000
 
@@ -69,10 +73,17 @@ def _cpu_layouts(settings: Settings, width: int, depth: int) -> list[Shape]:
     """The ways to train networks up to this width. The first is one run at a time."""
     widths = (width, VECTOR_UNITS * math.ceil(width / VECTOR_UNITS))
     single, rounded = (single_run(settings, settings.sizes(units, depth)) for units in widths)
-    stacks = [lanes for lanes in (2, 4, 8, 16) if lanes * _numbers(single) <= CACHED_NUMBERS]
+    most_stacked = CACHED_NUMBERS // _numbers(single)
     products = single.parameters * single.step_rows
     if _xla_is_new() and depth > 1 and single.step_rows > 1 and products > NEW_MOST_STACKED_PRODUCTS:
-        stacks = []
+        most_stacked = 0
+    if (
+        single.rows * single.sizes[0] >= SHARED_INPUTS
+        and not single.batch
+        and splits_by_rows(settings.setup.manual)
+    ):
+        most_stacked = max(most_stacked, STACKED_UNITS // single.sizes[1])
+    stacks = [lanes for lanes in (2, 4, 8, 16) if lanes <= most_stacked]
     layouts = [single, rounded]
     layouts += [replace(shape, lanes=lanes, stacked=True) for shape in (single, rounded) for lanes in stacks]
     if products <= MOST_LANE_PRODUCTS:
@@ -103,5 +114,5 @@ def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:
         shape,
         hasty=steps * shape.hasty_penalty < shape.compile_seconds / 2,
         thorough=runs * settings.steps * shape.thorough_saving >= shape.compile_seconds,
-        compiled_losses=shape.rows * shape.units >= least_values,
+        compiled_losses=shape.rows * (shape.units + shape.parameters / WEIGHTS_PER_VALUE) >= least_values,
     )

@@ -31,6 +31,7 @@ class Hints(NamedTuple):
     links: Callable[[chain.Links], chain.Links] = lambda links: links
     sums: autodiff.Affine = autodiff.affine
     block_rows: int | None = None
+    losses_at_once: int | None = None  # runs that share one reading of the rows
 
 
 class Tiles(NamedTuple):
@@ -129,4 +130,4 @@ def losses(shape: Shape, twin: Twin, hints: Hints, weights: Array, x: Array, y: 
         own_loss = chain.loss if twin.side == "manual" else autodiff.loss
         return over_rows(partial(own_loss, network, layers), x, y, hints.block_rows)
 
-    return jax.lax.map(loss, weights)
+    return jax.lax.map(loss, weights, batch_size=hints.losses_at_once)

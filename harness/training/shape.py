@@ -93,14 +93,15 @@ class Shape:
 
     @property
     def block_rows(self) -> int | None:
-        """How many rows one run takes at a time in a pass over all, if they would not fit in the cache."""
-        block = ROUND_ROWS * max(2, BLOCK_VALUES // self.units // ROUND_ROWS)
-        return block if self.rows * self.units >= BLOCKED_VALUES and self.rows >= 2 * block else None
+        """How many rows a tile takes at a time in a pass over all, if they would not fit in the cache."""
+        units = self.units * self.tile_runs
+        block = ROUND_ROWS * max(1 if self.lanes else 2, BLOCK_VALUES // units // ROUND_ROWS)
+        return block if self.rows * units >= BLOCKED_VALUES and self.rows >= 2 * block else None
 
     @property
     def step_block_rows(self) -> int | None:
-        """The same for a step, where only a lone run on the full batch gains by it."""
-        return None if self.lanes or self.batch else self.block_rows
+        """The same for a step, where only matrix products on the full batch gain by it."""
+        return None if self.side_by_side or self.batch else self.block_rows
 
     @property
     def is_small(self) -> bool:
@@ -121,8 +122,9 @@ class Shape:
         layers, units = len(self.sizes) - 1, self.units
         weights, rows = self.parameters, self.step_rows
         if not self.is_small:
-            dispatch = layers * (300 + 4_000 / self.tile_runs)
-            return 1e-9 * (dispatch + 2 * weights + rows * (14 * units + 0.6 * weights))
+            dispatch = layers * (300 + 4_000 / self.tile_runs) * rows / (self.step_block_rows or rows)
+            inputs = self.sizes[0] / (1 if self.batch else self.tile_runs)  # a stack reads its rows once
+            return 1e-9 * (dispatch + 4 * weights + rows * (14 * units + 0.3 * weights + 2 * inputs))
         if self.side_by_side:
             # Sums over rows or over units that stay loops, and values that outgrow the caches, cost extra.
             rolled = sum(terms > UNROLLED_TERMS[self.optimisation_level] for terms in (rows, max(self.sizes)))
@@ -143,12 +145,19 @@ class Shape:
     @property
     def thorough_saving(self) -> float:
         """The seconds that a step gains from a thorough compilation, which takes twice as long."""
-        return 0 if self.is_small else 0.12 * self.step_seconds + 3e-9 * self.parameters
+        network = self.network
+        more_exponentials = (
+            "tanh" in network.activation or network.output == "softmax" or "entropy" in network.loss
+        )
+        share = 0.45 if more_exponentials else 0.15
+        return 0 if self.is_small else share * self.step_seconds + 3e-9 * self.parameters
 
     @cached_property
     def record_seconds(self) -> float:
         """One record of one run: a few steps on all the rows, or with mini-batches two forward passes."""
-        return (0.7 if self.batch else 3) * replace(self, batch=None, lanes=0, stacked=False).step_seconds
+        if self.batch:
+            return 0.7 * replace(self, batch=None, stacked=bool(self.lanes)).step_seconds
+        return 3 * replace(self, lanes=0, stacked=False).step_seconds
 
     @cached_property
     def compile_seconds(self) -> float:
@@ -158,4 +167,5 @@ class Shape:
             per_layer = 0.36
         elif self.is_small and not self.lanes and 1 < self.step_rows <= INLINED_ROWS:
             per_layer = 0.2 + min(self.parameters / layers, 200) / 400
-        return 0.3 + per_layer * layers * (1 + layers / 50)
+        copies = 1.6 if self.step_block_rows else 1  # the first block has its own
+        return 0.3 + copies * per_layer * layers * (1 + layers / 50)

@@ -72,7 +72,9 @@ def _links(shape: Shape, links: chain.Links) -> chain.Links:
 
 def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
     affine = _affine_back_by_columns if _is_worth_turning(shape, layer) else autodiff.affine
-    return _once(shape, affine(layer, _inputs_once(shape, a_in)))
+    z = affine(layer, _inputs_once(shape, a_in))
+    # Before 0.12, the loop from the outputs' sums to their error gets no vector instructions otherwise.
+    return _stored(z) if len(z) == shape.sizes[-1] and not FROM_0_12 else _once(shape, z)
 
 
 def train_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Trained:
@@ -87,7 +89,8 @@ def train_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Trained:
 
 
 def losses_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Array:
-    return losses(shape, twin, Hints(block_rows=shape.block_rows), *arguments)
+    hints = Hints(block_rows=shape.block_rows, losses_at_once=shape.lanes or None)
+    return losses(shape, twin, hints, *arguments)
 
 
 def training_options(shape: Shape) -> dict[str, Any]:

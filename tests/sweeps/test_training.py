@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import jax
@@ -12,7 +13,7 @@ import harness
 from harness.manual.procedures import PROCEDURES
 from harness.options import make_setup
 from harness.problem.network import Network
-from harness.sweeps import plan, probes, shaping
+from harness.sweeps import job, plan, probes, shaping
 from harness.sweeps.settings import Settings, make_grid
 from harness.training import compiler, kernel, trainer, tuning
 from harness.training.batches import RowOrder
@@ -169,6 +170,24 @@ def test_several_records_in_a_call_and_twins_in_parallel_change_no_bit(monkeypat
         pd.testing.assert_frame_equal(together.read(table), singly.read(table), check_exact=True)
 
 
+def test_a_job_takes_up_a_core_that_falls_free_and_changes_no_bit(monkeypatch):
+    xor = Settings(make_setup(problem="xor"), 60, 20, None, None)
+    grid, core_is_spare, threads = make_grid(3, 1, 2, 3), threading.Event(), []
+    [whole] = plan.plan(xor, grid, grid.runs(), workers=1, on_cpu=True)
+    alone, advance = job.advance(xor, whole), trainer.Trainer.advance
+
+    def noted(*given, **named):
+        threads.append(threading.current_thread())
+        if len(threads) == 10:
+            core_is_spare.set()
+        return advance(*given, **named)
+
+    monkeypatch.setattr(trainer.Trainer, "advance", noted)
+    helped = job.advance(xor, whole, core_is_spare)
+    assert [thread is threading.current_thread() for thread in threads] == [True] * 10 + [False] * 30
+    np.testing.assert_equal(helped.state, alone.state)
+
+
 @pytest.mark.parametrize("batch", [None, 4])
 def test_compiled_losses_equal_numpys(monkeypatch, batch):
     options = {
@@ -220,6 +239,39 @@ def test_many_rows_or_weights_train_as_numpy_does(manual, rows, width, depth, st
         for m in (manual, "chain")
     )
     assert results.history.discrepancy[0] == pytest.approx(abs(by_hand - true).max(), rel=1e-9, abs=1e-14)
+
+
+@pytest.mark.parametrize("batch", [None, 5])
+def test_runs_that_read_many_rows_together_train_as_they_do_alone(monkeypatch, batch):
+    x, y = np.split(np.random.default_rng(0).random((9_013, 43)), [40], axis=1)
+    options = {
+        "data": (x, y),
+        "widths": [3, 4],
+        "depths": 1,
+        "lrs": 2,
+        "seeds": 5,
+        "steps": 4,
+        "batch_size": batch,
+    }
+    monkeypatch.setattr(shaping, "COMPILED_VALUES_IN_ALL", 0)
+    histories = []
+    for lanes in (0, 8):
+        shape = Shape(Network(), (40, 4, 3), len(x), batch, lanes, stacked=bool(lanes))
+        assert bool(shape.block_rows) == bool(lanes)
+        monkeypatch.setattr(shaping, "_cheapest", lambda *_, shape=shape: (1, shape))
+        results = harness.sweep(**options)
+        assert set(results.runs.verdict) == {"correct"}
+        assert results.runs.relative_discrepancy.max() < 1e-12
+        histories.append(results.history[["loss_manual", "loss_autodiff", "gradient_norm"]])
+    pd.testing.assert_frame_equal(*histories, rtol=1e-12, atol=0)
+
+
+@pytest.mark.parametrize("manual", ["chain", "update-first"])
+def test_only_runs_that_can_take_rows_in_blocks_are_stacked_on_many(manual):
+    x, y = np.split(np.random.default_rng(0).random((9_000, 101)), [100], axis=1)
+    long_sweep = Settings(make_setup(data=(x, y), manual=manual), 1_000, 50, None, None)
+    shape = shaping.choose_shapes(long_sweep, make_grid(4, 1, 0.1, 16), 1, on_cpu=True)[4]
+    assert (shape.lanes, bool(shape.step_block_rows)) == ((16, True) if manual == "chain" else (0, False))
 
 
 @pytest.mark.parametrize(("width", "lanes"), [(110, 2), (190, 0)])
