@@ -13,7 +13,7 @@ from harness.sweeps.shaping import MOST_JOB_RUNS, choose_shapes, work_seconds
 from harness.training.shape import Shape
 
 JOBS_PER_WORKER = 8
-USUAL_JOB_SECONDS, LEAST_JOB_SECONDS = 1.0, 0.2
+USUAL_JOB_SECONDS, LEAST_JOB_SECONDS = 4.0, 0.8
 LEAST_RECORDS_FOR_LEGS = 200  # fewer calls than this cost less than compiling the loop over legs
 LEAST_CALL_SECONDS = 0.1
 MOST_CALL_NUMBERS = 100_000  # in the snapshots that one call returns

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from types import ModuleType
 from typing import NamedTuple
 
 from harness.manual.procedures import splits_by_rows
@@ -20,8 +21,7 @@ SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the
 # Rows x units from which losses are worth compiling: in one record, and in all of a shape's.
 COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 10_000, 40_000_000
 WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
-# From 0.12, XLA compiles more slowly; and it shares a stack's products between threads, at a loss.
-NEW_COMPILE_WEIGHT, NEW_MOST_STACKED_PRODUCTS = 2.5, 10_000
+NEW_COMPILE_WEIGHT = 2.5  # from 0.12, XLA compiles more slowly
 
 
 class _Split(NamedTuple):
@@ -59,10 +59,10 @@ def choose_shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> d
     return shapes
 
 
-def _xla_is_new() -> bool:
+def _tuning() -> ModuleType:
     from harness.training import tuning  # here, because opening a store does without JAX
 
-    return tuning.FROM_0_12
+    return tuning
 
 
 def _numbers(shape: Shape) -> int:
@@ -73,22 +73,21 @@ def _cpu_layouts(settings: Settings, width: int, depth: int) -> list[Shape]:
     """The ways to train networks up to this width. The first is one run at a time."""
     widths = (width, VECTOR_UNITS * math.ceil(width / VECTOR_UNITS))
     single, rounded = (single_run(settings, settings.sizes(units, depth)) for units in widths)
-    most_stacked = CACHED_NUMBERS // _numbers(single)
-    products = single.parameters * single.step_rows
-    if _xla_is_new() and depth > 1 and single.step_rows > 1 and products > NEW_MOST_STACKED_PRODUCTS:
-        most_stacked = 0
-    if (
-        single.rows * single.sizes[0] >= SHARED_INPUTS
-        and not single.batch
-        and splits_by_rows(settings.setup.manual)
-    ):
-        most_stacked = max(most_stacked, STACKED_UNITS // single.sizes[1])
-    stacks = [lanes for lanes in (2, 4, 8, 16) if lanes <= most_stacked]
     layouts = [single, rounded]
-    layouts += [replace(shape, lanes=lanes, stacked=True) for shape in (single, rounded) for lanes in stacks]
-    if products <= MOST_LANE_PRODUCTS:
+    stacks = [replace(shape, lanes=lanes, stacked=True) for shape in layouts for lanes in (2, 4, 8, 16)]
+    layouts += [stack for stack in stacks if _may_stack(settings, stack)]
+    if single.parameters * single.step_rows <= MOST_LANE_PRODUCTS:
         layouts += [replace(single, lanes=lanes) for lanes in LANES]
     return layouts
+
+
+def _may_stack(settings: Settings, stack: Shape) -> bool:
+    """Its values fit the cache; or its runs read many rows together, and can take them in blocks."""
+    if stack.lanes * _numbers(stack) <= CACHED_NUMBERS and not _tuning().loses_to_threads(stack):
+        return True
+    reads_together = not stack.batch and stack.rows * stack.sizes[0] >= SHARED_INPUTS
+    is_narrow = stack.lanes * stack.sizes[1] <= STACKED_UNITS
+    return reads_together and is_narrow and splits_by_rows(settings.setup.manual)
 
 
 def _one_stack(single: Shape, runs: int) -> Shape:
@@ -98,7 +97,7 @@ def _one_stack(single: Shape, runs: int) -> Shape:
 
 
 def _cheapest(settings: Settings, layouts: Sequence[Shape], runs: int) -> tuple[float, Shape]:
-    weight = NEW_COMPILE_WEIGHT if _xla_is_new() else 1
+    weight = NEW_COMPILE_WEIGHT if _tuning().FROM_0_12 else 1
     costs = (
         (weight * shape.compile_seconds + work_seconds(settings, shape, runs), shape) for shape in layouts
     )

@@ -65,6 +65,11 @@ class Shape:
     def units(self) -> int:
         return sum(self.sizes[1:])
 
+    @property
+    def largest_product(self) -> int:
+        """The multiplications in the largest matrix product of one run's step."""
+        return self.step_rows * max(fan_in * fan_out for fan_in, fan_out in pairwise(self.sizes))
+
     @cached_property
     def cuts(self) -> list[int]:
         """The bounds of the pieces in which a kernel returns the flat weights.

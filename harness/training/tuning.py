@@ -16,6 +16,7 @@ from harness.training.shape import Shape
 LONG_STEP_SECONDS = 3e-4  # from here, a step or a block of its rows is worth XLA's threads
 MANY_ROWS, MANY_UNITS = 100, 8
 FROM_0_12 = jax.__version_info__ >= (0, 12)
+SLIGHT_PRODUCT = 16_000  # multiplications
 
 _copy = jax.jit(lambda array: array * 1)
 
@@ -93,17 +94,30 @@ def losses_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Array:
     return losses(shape, twin, hints, *arguments)
 
 
+def _is_shared_out(shape: Shape) -> bool:
+    """From 0.12, XLA's library shares the products of a deep stack between threads, at a loss."""
+    is_deep_stack = shape.stacked and len(shape.sizes) > 3 and shape.step_rows > 1
+    return FROM_0_12 and is_deep_stack and shape.lanes * shape.largest_product > SLIGHT_PRODUCT
+
+
+def loses_to_threads(shape: Shape) -> bool:
+    """Whether its products are shared out, and too large to do without that library."""
+    return _is_shared_out(shape) and shape.largest_product > SLIGHT_PRODUCT
+
+
 def training_options(shape: Shape) -> dict[str, Any]:
     threads = replace(shape, rows=shape.step_block_rows or shape.rows).step_seconds >= LONG_STEP_SECONDS
     level = 0 if shape.hasty else shape.optimisation_level
-    return _options(is_small=shape.is_small, thorough=shape.thorough, threads=threads, level=level)
+    # A small kernel's one fused function cannot call the library.
+    library = not shape.is_small and (loses_to_threads(shape) or not _is_shared_out(shape))
+    return _options(library=library, thorough=shape.thorough, threads=threads, level=level)
 
 
 def loss_options() -> dict[str, Any]:
-    return _options(is_small=False, thorough=True, threads=False, level=1)
+    return _options(library=True, thorough=True, threads=False, level=1)
 
 
-def _options(*, is_small: bool, thorough: bool, threads: bool, level: int) -> dict[str, Any]:
+def _options(*, library: bool, thorough: bool, threads: bool, level: int) -> dict[str, Any]:
     version = jax.__version_info__
     options: dict[str, Any] = {
         "xla_backend_optimization_level": level,
@@ -113,8 +127,8 @@ def _options(*, is_small: bool, thorough: bool, threads: bool, level: int) -> di
     }
     if not FROM_0_12:
         options["xla_cpu_copy_insertion_use_region_analysis"] = True  # lets weights be updated in place
-    if is_small and version >= (0, 9):
-        options["xla_cpu_experimental_ynn_fusion_type"] = ""  # one fused function cannot call that library
+    if not library and version >= (0, 9):
+        options["xla_cpu_experimental_ynn_fusion_type"] = ""
     if not threads:
         # Sharing a short step out between threads, by loop or by operation, costs more than it saves.
         options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
