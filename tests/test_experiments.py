@@ -37,6 +37,11 @@ def test_a_script_runs_by_itself(python, tmp_path):
     assert (tmp_path / "runs.csv").exists()
 
 
+def test_the_survey_times_a_grid(python):
+    result = python(SCRIPTS / "benchmarks/survey.py", "--first", "3", "--grids", "1")
+    assert re.search(r"Slower than plain JAX: [01] of 1", result.stdout), result.stderr
+
+
 def test_tutorial(out):
     assert 1e-6 < tutorial.gaps(pd.read_csv(out / "tutorial/training.csv")).gap.max() < 1e-4
     spread = pd.read_csv(out / "tutorial/deep_class.csv").groupby("init").final_unit_spread
