@@ -10,11 +10,12 @@ import numpy as np
 from harness.problem.network import Array
 from harness.sweeps import probes
 from harness.sweeps.cohort import Cohort, cohorts, padded_weights
-from harness.sweeps.helpers import Helpers
 from harness.sweeps.plan import Job
 from harness.sweeps.recorder import Recorder
 from harness.sweeps.settings import TARGET_SHARE, Settings
+from harness.sweeps.spare_core import SpareCore
 from harness.sweeps.twins import Twins
+from harness.training import cost
 from harness.training.shape import Shape
 
 SLICE_SECONDS = 2.0  # between checkpoints
@@ -32,13 +33,13 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
     _keep_freed_memory()
     shape, groups = job.shape, cohorts(settings, job)
     state = {name: np.copy(value) for name, value in job.state.items()} or _start(settings, job, groups)
-    stride = max(1, int(CALL_SECONDS / (shape.step_seconds * shape.capacity)))
+    stride = max(1, int(CALL_SECONDS / (cost.step_seconds(shape) * shape.capacity)))
     with ThreadPoolExecutor(HELPER_THREADS) as pool:
-        helpers = Helpers(pool, core_is_spare or Event())
-        twins = Twins(settings, job, groups, state, helpers)
-        recorder = Recorder(settings, job, groups, state, helpers)
+        spare_core = SpareCore(pool, core_is_spare or Event())
+        twins = Twins(settings, job, groups, state, spare_core)
+        recorder = Recorder(settings, job, groups, state, spare_core)
         if not job.state:
-            verdicts = helpers.start(partial(probes.verdicts, settings.setup, job, groups))
+            verdicts = spare_core.start(partial(probes.verdicts, settings.setup, job, groups))
             # The first record comes early, because it holds the loss that sets the target.
             recorder.add(partial(twins.snapshots, *twins.train([0])), 1)
             recorder.catch_up()

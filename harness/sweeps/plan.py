@@ -10,6 +10,7 @@ import numpy as np
 from harness.problem.network import Array
 from harness.sweeps.settings import Grid, Run, Settings
 from harness.sweeps.shaping import MOST_JOB_RUNS, choose_shapes, work_seconds
+from harness.training import cost
 from harness.training.shape import Shape
 
 JOBS_PER_WORKER = 8
@@ -35,7 +36,7 @@ class Job:
 
 def with_legs(settings: Settings, shape: Shape) -> Shape:
     """Where records are so close that a call costs more than its steps, one call takes several."""
-    between = shape.capacity * shape.step_seconds * (1 + settings.steps / settings.records)
+    between = shape.capacity * cost.step_seconds(shape) * (1 + settings.steps / settings.records)
     most = min(
         settings.records,
         LEAST_CALL_SECONDS / between,

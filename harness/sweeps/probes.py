@@ -20,6 +20,7 @@ from harness.problem.network import Array, Layer, Network
 from harness.problem.weights import draw_layers
 from harness.sweeps.cohort import Cohort, padded_weights
 from harness.sweeps.plan import Job
+from harness.training import cost
 from harness.training.kernel import Twin
 from harness.training.shape import Shape
 from harness.training.trainer import Trainer
@@ -67,7 +68,7 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
 
 
 def _probe_shape(training: Shape) -> Shape:
-    if training.network.dtype == "float64" and training.step_seconds <= WORTH_A_KERNEL_SECONDS:
+    if training.network.dtype == "float64" and cost.step_seconds(training) <= WORTH_A_KERNEL_SECONDS:
         return training
     network, rows = replace(training.network, dtype="float64"), min(training.rows, PROBE_ROWS)
     return replace(training, network=network, rows=rows, batch=None, legs=1, hasty=True, thorough=False)

@@ -15,7 +15,7 @@ from harness.manual.procedures import links_at_rate, splits_by_rows
 from harness.options import Setup
 from harness.problem.network import Array, Layer
 from harness.sweeps.cohort import ELEMENTS_AT_ONCE, Cohort
-from harness.sweeps.helpers import Helpers
+from harness.sweeps.spare_core import SpareCore
 from harness.training.blocks import over_rows
 from harness.training.packing import to_layers
 
@@ -33,7 +33,7 @@ class Snapshots(NamedTuple):
     loss_autodiff: Array | None = None
 
 
-def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, helpers: Helpers) -> dict[str, Array]:
+def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, spare_core: SpareCore) -> dict[str, Array]:
     """Measures as (records, runs), and those named layer_ as (records, runs, layers)."""
     records, runs = len(snapshots.manual), len(cohort.seeds)
     count, problem = records * runs, setup.problem
@@ -55,7 +55,7 @@ def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, helpers: Helpers
         found = _measure(setup, cohort, at, columns(lrs[block]))
         return {name: values.T[: len(lrs[block])] for name, values in found.items()}
 
-    parts = list(helpers.map(measure_block, cohort.blocks(count, rows)))
+    parts = list(spare_core.map(measure_block, cohort.blocks(count, rows)))
     joined = {name: np.concatenate([part[name] for part in parts], dtype=float) for name in parts[0]}
     return {name: values.reshape(records, runs, *values.shape[1:]) for name, values in joined.items()}
 

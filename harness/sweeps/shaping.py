@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from harness.manual.procedures import splits_by_rows
 from harness.sweeps.settings import Grid, Settings
-from harness.training.shape import LANES, VECTOR_UNITS, Shape
+from harness.training import cost
+from harness.training.shape import LANES, Shape
 
 MOST_JOB_RUNS = 2048
 MOST_PADDED_WIDTHS = 64  # in one shape
@@ -16,6 +17,7 @@ MOST_LANE_PRODUCTS = 50_000  # rows x parameters
 CACHED_NUMBERS = 32_000  # of one stack, on a CPU
 # From this many rows x inputs, runs gain by one product for all their first layers, of up to this many units.
 SHARED_INPUTS, STACKED_UNITS = 10_000, 128
+LONGEST_STACK_STEP_SECONDS = 2  # since checkpoints come between steps
 ACCELERATOR_NUMBERS = 10_000_000
 SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the work by then
 # Rows x units from which losses are worth compiling: in one record, and in all of a shape's.
@@ -37,8 +39,8 @@ def work_seconds(settings: Settings, shape: Shape, runs: int) -> float:
     """The estimated time to train and record this many runs."""
     moving = 1 / (1 + settings.steps / SETTLING_STEPS) if shape.rows == 1 else 1
     tiles = 1 + moving * (math.ceil(runs / shape.tile_runs) - 1)  # one moving run keeps a whole tile going
-    training = tiles * shape.tile_runs * settings.steps * shape.step_seconds
-    return training + runs * settings.records * shape.record_seconds
+    training = tiles * shape.tile_runs * settings.steps * cost.step_seconds(shape)
+    return training + runs * settings.records * cost.record_seconds(shape)
 
 
 def choose_shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> dict[int, Shape]:
@@ -71,7 +73,7 @@ def _numbers(shape: Shape) -> int:
 
 def _cpu_layouts(settings: Settings, width: int, depth: int) -> list[Shape]:
     """The ways to train networks up to this width. The first is one run at a time."""
-    widths = (width, VECTOR_UNITS * math.ceil(width / VECTOR_UNITS))
+    widths = (width, cost.VECTOR_UNITS * math.ceil(width / cost.VECTOR_UNITS))
     single, rounded = (single_run(settings, settings.sizes(units, depth)) for units in widths)
     layouts = [single, rounded]
     stacks = [replace(shape, lanes=lanes, stacked=True) for shape in layouts for lanes in (2, 4, 8, 16)]
@@ -87,7 +89,8 @@ def _may_stack(settings: Settings, stack: Shape) -> bool:
         return True
     reads_together = not stack.batch and stack.rows * stack.sizes[0] >= SHARED_INPUTS
     is_narrow = stack.lanes * stack.sizes[1] <= STACKED_UNITS
-    return reads_together and is_narrow and splits_by_rows(settings.setup.manual)
+    is_brief = stack.lanes * cost.step_seconds(stack) <= LONGEST_STACK_STEP_SECONDS
+    return reads_together and is_narrow and is_brief and splits_by_rows(settings.setup.manual)
 
 
 def _one_stack(single: Shape, runs: int) -> Shape:
@@ -99,9 +102,10 @@ def _one_stack(single: Shape, runs: int) -> Shape:
 def _cheapest(settings: Settings, layouts: Sequence[Shape], runs: int) -> tuple[float, Shape]:
     weight = NEW_COMPILE_WEIGHT if _tuning().FROM_0_12 else 1
     costs = (
-        (weight * shape.compile_seconds + work_seconds(settings, shape, runs), shape) for shape in layouts
+        (weight * cost.compile_seconds(shape) + work_seconds(settings, shape, runs), shape)
+        for shape in layouts
     )
-    return min(costs, key=lambda cost: cost[0])
+    return min(costs, key=lambda option: option[0])
 
 
 def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:
@@ -111,7 +115,7 @@ def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:
     steps = tiles * shape.tile_runs * (settings.steps + settings.records)  # a record takes one too
     return replace(
         shape,
-        hasty=steps * shape.hasty_penalty < shape.compile_seconds / 2,
-        thorough=runs * settings.steps * shape.thorough_saving >= shape.compile_seconds,
+        hasty=steps * cost.hasty_penalty(shape) < cost.compile_seconds(shape) / 2,
+        thorough=runs * settings.steps * cost.thorough_saving(shape) >= cost.compile_seconds(shape),
         compiled_losses=shape.rows * (shape.units + shape.parameters / WEIGHTS_PER_VALUE) >= least_values,
     )

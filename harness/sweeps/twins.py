@@ -7,10 +7,10 @@ import numpy as np
 
 from harness.problem.network import Array
 from harness.sweeps.cohort import Cohort
-from harness.sweeps.helpers import Helpers
 from harness.sweeps.plan import Job
 from harness.sweeps.records import Snapshots
 from harness.sweeps.settings import Settings
+from harness.sweeps.spare_core import SpareCore
 from harness.training import packing
 from harness.training.batches import RowOrder
 from harness.training.compiler import loss_kernel, training_kernel
@@ -41,10 +41,15 @@ class Twins:
     """Updates `state` in place. With a core to spare, both train at once."""
 
     def __init__(
-        self, settings: Settings, job: Job, groups: list[Cohort], state: dict[str, Array], helpers: Helpers
+        self,
+        settings: Settings,
+        job: Job,
+        groups: list[Cohort],
+        state: dict[str, Array],
+        spare_core: SpareCore,
     ) -> None:
         shape, seeds = job.shape, np.array([run.seed for run in job.runs])
-        self.state, self.helpers = state, helpers
+        self.state, self.spare_core = state, spare_core
         self.trainers = {t.side: Trainer(shape, t, settings.setup.problem) for t in _twins(settings)}
         self.rates = np.concatenate(
             [c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups]
@@ -61,7 +66,7 @@ class Twins:
             steps = np.add.outer(ends - legs, np.arange(max(legs)))  # a shorter leg leaves some unused
             orders = batches.take(steps, axis=0, mode="clip").swapaxes(1, 2)
             following = batches[ends]
-        manual, autodiff = self.helpers.map(partial(self._train, legs, orders), self.trainers)
+        manual, autodiff = self.spare_core.map(partial(self._train, legs, orders), self.trainers)
         state["reached"] = np.minimum(state["reached"], state["step"] + manual.reached)
         state["step"] = state["step"] + ends[-1]
         return manual.snapshots, autodiff.snapshots, following

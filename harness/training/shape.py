@@ -1,6 +1,6 @@
-"""What a kernel is compiled for, and roughly what it costs."""
+"""What a kernel is compiled for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -9,9 +9,6 @@ from harness.problem.network import Network
 # A loop over lanes gets vector instructions if the compiler unrolls the sums inside it, and not the loop
 # itself. Level 3 unrolls longer loops than level 1, so it suits wider layers, and needs more lanes.
 LANES = (4, 16, 32)
-UNROLLED_TERMS = {1: 10, 3: 20}  # at each optimisation level
-VECTOR_UNITS = 8  # without lanes, a step on a few rows is vectorised over the units
-INLINED_ROWS = 128  # XLA inlines the products of a small kernel up to here
 BLOCKED_VALUES, BLOCK_VALUES = 400_000, 10_000  # rows x units
 ROUND_ROWS = 200  # whole cache lines; and no power of two, whose rows would evict each other
 SEPARATE_PARAMETERS = 10_000
@@ -94,7 +91,7 @@ class Shape:
         """The most mini-batch steps in one leg."""
         return max(1, min(self.leg_steps, ORDER_ELEMENTS // (self.legs * self.capacity * self.step_rows)))
 
-    # The estimates below were fitted on a few CPUs. They change no result beyond its rounding.
+    # The thresholds below were fitted on a few CPUs. They change no result beyond its rounding.
 
     @property
     def block_rows(self) -> int | None:
@@ -120,57 +117,3 @@ class Shape:
     @property
     def optimisation_level(self) -> int:
         return 3 if self.is_small and self.lanes > 16 else 1
-
-    @cached_property
-    def step_seconds(self) -> float:
-        """One step of one pair of twins."""
-        layers, units = len(self.sizes) - 1, self.units
-        weights, rows = self.parameters, self.step_rows
-        if not self.is_small:
-            dispatch = layers * (300 + 4_000 / self.tile_runs) * rows / (self.step_block_rows or rows)
-            inputs = self.sizes[0] / (1 if self.batch else self.tile_runs)  # a stack reads its rows once
-            return 1e-9 * (dispatch + 4 * weights + rows * (14 * units + 0.3 * weights + 2 * inputs))
-        if self.side_by_side:
-            # Sums over rows or over units that stay loops, and values that outgrow the caches, cost extra.
-            rolled = sum(terms > UNROLLED_TERMS[self.optimisation_level] for terms in (rows, max(self.sizes)))
-            uncached = (1 + weights / 2_000) * (1 + rows * weights * self.lanes / 320_000)
-            vectors = rows * (5 * units + 1.3 * weights) * 1.6**rolled * uncached
-            return 1e-9 * (vectors if self.lanes >= 16 else 60 * layers + 1.3 * vectors)
-        per_weight = 0.9 if rows == 1 else 1.3 if rows <= INLINED_ROWS else 2.8
-        fills_vectors = all(n <= 4 or n % VECTOR_UNITS == 0 for n in self.sizes[1:-1]) or rows > VECTOR_UNITS
-        waiting = 150 * layers / self.tile_runs  # for one operation's result; stacked runs wait together
-        return 1e-9 * (waiting + rows * (12 * units + per_weight * weights)) * (1 if fills_vectors else 1.5)
-
-    @property
-    def hasty_penalty(self) -> float:
-        """The seconds that a step loses by a hasty compilation, which takes half as long."""
-        passes = self.step_rows if self.is_small else 1  # over the weights, outside library products
-        return 1e-9 * (75 * self.step_rows * self.units + 20 * passes * self.parameters)
-
-    @property
-    def thorough_saving(self) -> float:
-        """The seconds that a step gains from a thorough compilation, which takes twice as long."""
-        network = self.network
-        more_exponentials = (
-            "tanh" in network.activation or network.output == "softmax" or "entropy" in network.loss
-        )
-        share = 0.45 if more_exponentials else 0.15
-        return 0 if self.is_small else share * self.step_seconds + 3e-9 * self.parameters
-
-    @cached_property
-    def record_seconds(self) -> float:
-        """One record of one run: a few steps on all the rows, or with mini-batches two forward passes."""
-        if self.batch:
-            return 0.7 * replace(self, batch=None, stacked=bool(self.lanes)).step_seconds
-        return 3 * replace(self, lanes=0, stacked=False).step_seconds
-
-    @cached_property
-    def compile_seconds(self) -> float:
-        """Both twins' kernels."""
-        layers, per_layer = len(self.sizes) - 1, 0.2 if self.lanes or not self.is_small else 0.13
-        if self.optimisation_level > 1:
-            per_layer = 0.36
-        elif self.is_small and not self.lanes and 1 < self.step_rows <= INLINED_ROWS:
-            per_layer = 0.2 + min(self.parameters / layers, 200) / 400
-        copies = 1.6 if self.step_block_rows else 1  # the first block has its own
-        return 0.3 + copies * per_layer * layers * (1 + layers / 50)

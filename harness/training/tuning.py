@@ -10,6 +10,7 @@ from jax.experimental.xla_metadata import set_xla_metadata
 from harness import autodiff
 from harness.manual import chain
 from harness.problem.network import Array, Layer
+from harness.training import cost
 from harness.training.kernel import Hints, Trained, Twin, losses, train
 from harness.training.shape import Shape
 
@@ -106,7 +107,7 @@ def loses_to_threads(shape: Shape) -> bool:
 
 
 def training_options(shape: Shape) -> dict[str, Any]:
-    threads = replace(shape, rows=shape.step_block_rows or shape.rows).step_seconds >= LONG_STEP_SECONDS
+    threads = cost.step_seconds(replace(shape, rows=shape.step_block_rows or shape.rows)) >= LONG_STEP_SECONDS
     level = 0 if shape.hasty else shape.optimisation_level
     # A small kernel's one fused function cannot call the library.
     library = not shape.is_small and (loses_to_threads(shape) or not _is_shared_out(shape))

@@ -15,9 +15,9 @@ from harness.options import make_setup
 from harness.problem.network import Network
 from harness.sweeps import job, plan, probes, shaping
 from harness.sweeps.settings import Settings, make_grid
-from harness.training import compiler, kernel, trainer, tuning
+from harness.training import compiler, cost, kernel, trainer, tuning
 from harness.training.batches import RowOrder
-from harness.training.shape import Shape
+from harness.training.shape import SEPARATE_PARAMETERS, Shape
 
 X, Y = np.random.default_rng(0).normal(size=(6, 3)), np.eye(2)[[0, 1, 1, 0, 1, 0]]
 
@@ -25,7 +25,7 @@ X, Y = np.random.default_rng(0).normal(size=(6, 3)), np.eye(2)[[0, 1, 1, 0, 1, 0
 @pytest.fixture(autouse=True)
 def kernels_of_long_sweeps(monkeypatch):
     """Sweeps as short as these would all be compiled hastily."""
-    monkeypatch.setattr(Shape, "hasty_penalty", np.inf)
+    monkeypatch.setattr(cost, "hasty_penalty", lambda shape: np.inf)
 
 
 def flat(weights):
@@ -418,6 +418,14 @@ def test_this_version_of_xla_takes_the_hints(caplog):
         compiler.training_kernel(shape, twin)
     compiler.loss_kernel(shape, twin)
     assert "without hints" not in caplog.text
+
+
+def test_a_small_kernel_is_given_no_memory_to_reuse():
+    """XLA would abort the process."""
+    shape = Shape(Network(), (3, 110, 110, 1), 1, None, 0)
+    assert shape.is_small
+    assert shape.parameters > SEPARATE_PARAMETERS
+    assert compiler.reusable_types(shape) == []
 
 
 def test_hints_that_xla_rejects_are_dropped(monkeypatch, caplog):

@@ -1,4 +1,4 @@
-"""Threads that take on parts of a job from the moment that a core has nothing else to do."""
+"""Hand parts of a job to other threads, from the moment that a core has nothing else to do."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
@@ -8,16 +8,16 @@ from typing import Any, NamedTuple, TypeVar
 Result = TypeVar("Result")
 
 
-class Helpers(NamedTuple):
+class SpareCore(NamedTuple):
     pool: Executor
-    core_is_spare: Event
+    available: Event
 
     def map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
-        return self.pool.map(function, items) if self.core_is_spare.is_set() else map(function, items)
+        return self.pool.map(function, items) if self.available.is_set() else map(function, items)
 
     def start(self, task: Callable[[], Result]) -> Callable[[], Result]:
         """Begin the task, or with no core spare do it. Returns a call that gives its result."""
-        if self.core_is_spare.is_set():
+        if self.available.is_set():
             return self.pool.submit(task).result
         result = task()
         return lambda: result
