@@ -68,7 +68,11 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
 
 
 def _probe_shape(training: Shape) -> Shape:
-    if training.network.dtype == "float64" and cost.step_seconds(training) <= WORTH_A_KERNEL_SECONDS:
+    """The training kernel's shape, unless that kernel is slow or rounds more than the tolerance expects."""
+    rounds_more = training.network.dtype != "float64" or (
+        training.network.l2 and training.step_block_rows  # each block adds its share of the penalty
+    )
+    if not rounds_more and cost.step_seconds(training) <= WORTH_A_KERNEL_SECONDS:
         return training
     network, rows = replace(training.network, dtype="float64"), min(training.rows, PROBE_ROWS)
     return replace(training, network=network, rows=rows, batch=None, legs=1, hasty=True, thorough=False)

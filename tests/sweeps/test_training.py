@@ -337,6 +337,13 @@ def test_a_blind_probe_does_not_acquit(monkeypatch, options):
         assert set(runs.verdict) == {verdict}
 
 
+def test_a_penalty_summed_over_blocks_of_rows_does_not_convict_the_chain():
+    x = np.random.default_rng(0).normal(size=(40_000, 30))
+    options = {"widths": 16, "depths": 2, "lrs": 0.05, "seeds": 2, "steps": 0, "activation": "relu"}
+    runs = harness.sweep(data=(x, np.tanh(x[:, 0])), l2=0.01, **options).runs
+    assert set(runs.verdict) == {"correct"}
+
+
 def test_an_undecided_neighbour_does_not_reopen_a_verdict(monkeypatch):
     judge, probed = probes.judge, iter([["correct", "inconclusive"], ["wrong", "wrong"]])
     monkeypatch.setattr(
