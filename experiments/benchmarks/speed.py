@@ -19,6 +19,7 @@ from uuid import uuid4
 import numpy as np
 import pandas as pd
 
+PLAIN_JAX = Path(__file__).with_name("plain_jax.py")
 KEYS = ["width", "depth", "learning_rate", "seed"]
 LONG_RATES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3]
 TABLE = {
@@ -169,6 +170,10 @@ def flags(options: dict[str, Any]) -> list[str]:
     ]
 
 
+def baseline_seconds(folder: Path, baseline: Path, options: dict[str, Any], out: str) -> float:
+    return timed(folder, str(baseline), f"--out={out}", *flags(options))[0]
+
+
 def sweep_command(folder: Path, options: dict[str, Any], out: str) -> tuple[float, float]:
     return timed(
         folder,
@@ -188,7 +193,7 @@ def time_sweep(folder: Path, name: str, baseline: Path, repeats: int) -> None:
     options, samples = SWEEPS[name], []
     call = f"import harness; harness.sweep(init='uniform', bias=False, scale=False, **{options}).runs"
     for out in (uuid4().hex for _ in range(repeats)):
-        plain, _ = timed(folder, str(baseline), f"--out={out}.parquet", *flags(options))
+        plain = baseline_seconds(folder, baseline, options, f"{out}.parquet")
         command, memory = sweep_command(folder, options, out)
         samples.append((plain, command, timed(folder, "-c", call)[0], plain / command, memory))
     plain, command, python, ratio, memory = np.median(samples, axis=0)
@@ -208,7 +213,7 @@ def time_sweep(folder: Path, name: str, baseline: Path, repeats: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[*SWEEPS, "growth", "commands"], help="default: all")
-    parser.add_argument("--baseline", type=Path, default=Path(__file__).with_name("plain_jax.py"))
+    parser.add_argument("--baseline", type=Path, default=PLAIN_JAX)
     parser.add_argument("--repeats", type=int, default=1, help="of each sweep, for medians")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

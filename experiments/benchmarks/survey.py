@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from speed import flags, sweep_command, timed
+from speed import PLAIN_JAX, baseline_seconds, flags, sweep_command
 
 WIDTHS = [2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 50, 64, 100, 128, 256, 512]
 MOST_CELLS, MOST_CSV_CELLS, MOST_BATCH_ROWS = 8e6, 2e6, 3e7
@@ -81,9 +81,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             options["data"] = table.write(folder)
-            plain = timed(
-                folder, str(Path(__file__).with_name("plain_jax.py")), "--out=plain", *flags(options)
-            )[0]
+            plain = baseline_seconds(folder, PLAIN_JAX, options, "plain")
             command = sweep_command(folder, options, "ours")[0]
         ratios.append(plain / command)
         print(

@@ -109,8 +109,8 @@ def loses_to_threads(shape: Shape) -> bool:
 def training_options(shape: Shape) -> dict[str, Any]:
     threads = cost.step_seconds(replace(shape, rows=shape.step_block_rows or shape.rows)) >= LONG_STEP_SECONDS
     level = 0 if shape.hasty else shape.optimisation_level
-    # A small kernel's one fused function cannot call the library.
-    library = not shape.is_small and (loses_to_threads(shape) or not _is_shared_out(shape))
+    is_faster_without = _is_shared_out(shape) and shape.largest_product <= SLIGHT_PRODUCT
+    library = not (shape.is_small or is_faster_without)  # a small kernel's one function cannot call it
     return _options(library=library, thorough=shape.thorough, threads=threads, level=level)
 
 
