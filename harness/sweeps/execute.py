@@ -48,7 +48,7 @@ def local_workers(settings: Settings, count: int) -> Iterator[Workers]:
 
     @cache
     def compile_ahead(shape: Shape) -> None:  # or the jobs of one shape would all wait for one compilation
-        for compilation in compilations(settings, shape):
+        for compilation in compilations(shape):
             pool.submit(compilation)
 
     try:

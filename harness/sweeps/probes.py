@@ -21,7 +21,6 @@ from harness.problem.weights import draw_layers
 from harness.sweeps.cohort import Cohort, padded_weights
 from harness.sweeps.plan import Job
 from harness.training import cost
-from harness.training.kernel import Twin
 from harness.training.shape import Shape
 from harness.training.trainer import Trainer
 
@@ -75,7 +74,8 @@ def _probe_shape(training: Shape) -> Shape:
     if not rounds_more and cost.step_seconds(training) <= WORTH_A_KERNEL_SECONDS:
         return training
     network, rows = replace(training.network, dtype="float64"), min(training.rows, PROBE_ROWS)
-    return replace(training, network=network, rows=rows, batch=None, legs=1, hasty=True, thorough=False)
+    brief = replace(training, hasty=True, thorough=False, legs=1, sides=("autodiff",))
+    return replace(brief, network=network, rows=rows, batch=None)
 
 
 def _gradient_on(setup: Setup, shape: Shape, rows: Array, runs: int) -> Callable[[Array], Array]:
@@ -85,7 +85,7 @@ def _gradient_on(setup: Setup, shape: Shape, rows: Array, runs: int) -> Callable
         batches = np.tile(rows, (1, runs, 1))
     else:
         problem = Problem(*(table.take(rows, axis=1) for table in (problem.x, problem.y)))
-    trainer = Trainer(shape, Twin("autodiff", setup.sigmoid), problem)
+    trainer = Trainer(shape, "autodiff", problem)
     return lambda weights: trainer.gradient(weights[None], batches)[0]
 
 

@@ -79,13 +79,17 @@ def _measure(setup: Setup, cohort: Cohort, at: Snapshots, lrs: Array) -> dict[st
     by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
     loss, twin_loss = at.loss_manual, at.loss_autodiff
     if at.rows is None:
-        loss, gradient = over_rows(by_hand, x, y, cohort.block_rows if splits_by_rows(setup.manual) else None)
+        loss, gradient = over_rows(
+            by_hand, x, y, block_rows=cohort.block_rows if splits_by_rows(setup.manual) else None
+        )
     else:
         gradient = by_hand(*(table.T[at.rows.T].T for table in (problem.x, problem.y)))[1]
     if loss is None:
-        loss = over_rows(partial(chain.loss, network, layers), x, y, cohort.block_rows)
+        loss = over_rows(partial(chain.loss, network, layers), x, y, block_rows=cohort.block_rows)
     if twin_loss is None:
-        twin_loss = over_rows(partial(autodiff.loss, network, twin_layers), x, y, cohort.block_rows)
+        twin_loss = over_rows(
+            partial(autodiff.loss, network, twin_layers), x, y, block_rows=cohort.block_rows
+        )
 
     reference = at.reference.astype(float, copy=False)
     gaps = [

@@ -32,7 +32,16 @@ class _Split(NamedTuple):
 
 
 def single_run(settings: Settings, sizes: tuple[int, ...]) -> Shape:
-    return Shape(settings.setup.network, sizes, settings.setup.problem.rows, settings.batch_size, lanes=0)
+    setup = settings.setup
+    return Shape(
+        setup.network,
+        sizes,
+        setup.problem.rows,
+        settings.batch_size,
+        0,
+        procedure=setup.manual,
+        sigmoid=setup.sigmoid,
+    )
 
 
 def work_seconds(settings: Settings, shape: Shape, runs: int) -> float:

@@ -14,27 +14,14 @@ from harness.sweeps.spare_core import SpareCore
 from harness.training import packing
 from harness.training.batches import RowOrder
 from harness.training.compiler import loss_kernel, training_kernel
-from harness.training.kernel import Twin
-from harness.training.shape import Shape
-from harness.training.trainer import Progress, Trainer
+from harness.training.shape import SIDES, Shape
+from harness.training.trainer import Progress, Trainer, losses
 
 
-def _twins(settings: Settings) -> tuple[Twin, Twin]:
-    return Twin("manual", settings.setup.manual), Twin("autodiff", settings.setup.sigmoid)
-
-
-def _with_compiled_losses(settings: Settings, shape: Shape) -> tuple[Twin, ...]:
-    if not shape.compiled_losses:
-        return ()
-    return _twins(settings)[0 if shape.batch else 1 :]  # a full batch's manual loss comes with its gradient
-
-
-def compilations(settings: Settings, shape: Shape) -> list[Callable[[], object]]:
+def compilations(shape: Shape) -> list[Callable[[], object]]:
     """A call for each kernel that a job of this shape needs, the slowest first."""
-    return [
-        *(partial(training_kernel, shape, twin) for twin in reversed(_twins(settings))),
-        *(partial(loss_kernel, shape, twin) for twin in _with_compiled_losses(settings, shape)),
-    ]
+    training = [partial(training_kernel, own) for own in dict.fromkeys(map(shape.for_side, SIDES))]
+    return [*training, partial(loss_kernel, shape)] if shape.loss_sides else [*training]
 
 
 class Twins:
@@ -49,12 +36,12 @@ class Twins:
         spare_core: SpareCore,
     ) -> None:
         shape, seeds = job.shape, np.array([run.seed for run in job.runs])
+        self.shape, self.problem = shape, settings.setup.problem
         self.state, self.spare_core = state, spare_core
-        self.trainers = {t.side: Trainer(shape, t, settings.setup.problem) for t in _twins(settings)}
+        self.trainers = {side: Trainer(shape, side, self.problem) for side in SIDES}
         self.rates = np.concatenate(
             [c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups]
         )
-        self.compiled_losses = [twin.side for twin in _with_compiled_losses(settings, shape)]
         self.row_order = RowOrder(seeds, shape.rows, shape.batch) if shape.batch else None
 
     def train(self, legs: list[int]) -> tuple[Array, Array, Array | None]:
@@ -73,9 +60,10 @@ class Twins:
 
     def snapshots(self, manual: Array, autodiff: Array, rows: Array | None) -> Snapshots:
         """What `train` returned, with the kernels' part of its records. The twins may have moved on."""
-        weights, trainers = {"manual": manual, "autodiff": autodiff}, self.trainers
-        losses = {f"loss_{side}": trainers[side].losses(weights[side]) for side in self.compiled_losses}
-        return Snapshots(manual, autodiff, trainers["autodiff"].gradient(manual, rows), rows, **losses)
+        weights = {"manual": manual, "autodiff": autodiff}
+        loss = losses(self.shape, self.problem, weights) if self.shape.loss_sides else {}
+        reference = self.trainers["autodiff"].gradient(manual, rows)
+        return Snapshots(manual, autodiff, reference, rows, loss.get("manual"), loss.get("autodiff"))
 
     @np.errstate(all="ignore")
     def _train(self, legs: list[int], orders: Array | None, side: str) -> Progress:

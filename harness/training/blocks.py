@@ -11,7 +11,7 @@ import numpy as np
 from harness.problem.network import Array
 
 
-def over_rows(mean: Callable[[Array, Array], Any], x: Array, y: Array, block_rows: int | None) -> Any:
+def over_rows(mean: Callable[[Array, Array], Any], x: Array, y: Array, *, block_rows: int | None) -> Any:
     """`mean(x, y)`, which averages over rows, as the weighted average of its values on blocks of rows."""
     rows = x.shape[1]
     if block_rows is None or rows < 2 * block_rows:

@@ -12,7 +12,7 @@ import numpy as np
 
 from harness import autodiff
 from harness.training import tuning
-from harness.training.kernel import Hints, Tiles, Twin, losses, train
+from harness.training.kernel import Hints, Tiles, losses, train
 from harness.training.shape import Shape
 
 logger = logging.getLogger("harness")
@@ -25,7 +25,7 @@ def _argument_types(shape: Shape) -> tuple[Any, ...]:
         return jax.ShapeDtypeStruct((legs, shape.tile_runs, *axes), dtype)
 
     order = per_run(shape.order_steps, shape.batch, dtype=np.int32) if shape.batch else None
-    steps = jax.ShapeDtypeStruct((legs,), np.int32)
+    steps = dict.fromkeys(shape.sides, jax.ShapeDtypeStruct((legs,), np.int32))
     tiles = Tiles(per_run(shape.parameters), per_run(shape.rates), per_run(), order, steps)
     tables = [(shape.rows, n) if shape.batch else (n, shape.rows) for n in (shape.sizes[0], shape.sizes[-1])]
     return tiles, *(jax.ShapeDtypeStruct(axes, real) for axes in (*tables, ()))
@@ -61,18 +61,18 @@ def _compile(
         return lowered(plain).compile()
 
 
-def _shared(build: Callable[[Shape, Twin], Any]) -> Callable[[Shape, Twin], Any]:
+def _shared(build: Callable[[Shape], Any]) -> Callable[[Shape], Any]:
     """Cache `build`. The first thread that needs a kernel compiles it, while any others wait."""
     lookup = threading.Lock()
 
     @lru_cache(maxsize=256)
-    def entry(shape: Shape, twin: Twin) -> tuple[threading.Lock, Callable[[], Any]]:
-        return threading.Lock(), cache(partial(build, shape, twin))
+    def entry(shape: Shape) -> tuple[threading.Lock, Callable[[], Any]]:
+        return threading.Lock(), cache(partial(build, shape))
 
     @wraps(build)
-    def shared(shape: Shape, twin: Twin) -> Any:
+    def shared(shape: Shape) -> Any:
         with lookup:
-            compiling, kernel = entry(shape, twin)
+            compiling, kernel = entry(shape)
         with compiling:
             return kernel()
 
@@ -80,24 +80,24 @@ def _shared(build: Callable[[Shape, Twin], Any]) -> Callable[[Shape, Twin], Any]
 
 
 @_shared
-def training_kernel(shape: Shape, twin: Twin) -> Any:
+def training_kernel(shape: Shape) -> Any:
     """(spent pieces, tiles, x, y, keep) -> (weights, first step at the target). Call it in full precision."""
     return _compile(
-        partial(train, shape, twin, Hints()),
-        partial(tuning.train_with_hints, shape, twin),
+        partial(train, shape, Hints()),
+        partial(tuning.train_with_hints, shape),
         tuning.training_options(shape),
         (reusable_types(shape), *_argument_types(shape)),
     )
 
 
 @_shared
-def loss_kernel(shape: Shape, twin: Twin) -> Any:
-    """([], weights of `shape.capacity` runs, x, y) -> their losses. Call it in full precision."""
+def loss_kernel(shape: Shape) -> Any:
+    """([], each side's weights of `shape.capacity` runs, x, y) -> losses. Call it in full precision."""
     _, x, y, _ = _argument_types(replace(shape, batch=None))
     weights = jax.ShapeDtypeStruct((shape.capacity, shape.parameters), x.dtype)
     return _compile(
-        partial(losses, shape, twin, Hints()),
-        partial(tuning.losses_with_hints, shape, twin),
+        partial(losses, shape, Hints()),
+        partial(tuning.losses_with_hints, shape),
         tuning.loss_options(),
-        ([], weights, x, y),
+        ([], dict.fromkeys(shape.loss_sides, weights), x, y),
     )

@@ -1,4 +1,4 @@
-"""The compiled loop of gradient descent: one text, compiled once for each twin."""
+"""The compiled loop of gradient descent: each twin's steps, between one unpacking and one packing."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,11 +20,6 @@ from harness.training.shape import Shape
 NEVER = np.iinfo(np.int32).max
 
 
-class Twin(NamedTuple):
-    side: str  # "manual" or "autodiff"
-    variant: str  # the manual procedure, or the autodiff side's sigmoid
-
-
 class Hints(NamedTuple):
     """How to make the same arithmetic faster on a CPU."""
 
@@ -41,51 +36,49 @@ class Tiles(NamedTuple):
     rates: Array
     target: Array  # the loss to watch for
     order: Array | None  # the rows of each mini-batch: (..., steps, batch)
-    steps: Array  # the same for all the runs of a tile
+    steps: dict[str, Array]  # of each side, the same for all the runs of a tile. A call moves one twin.
 
 
 Trained: TypeAlias = tuple[list[Array], Array]  # the weights come in the pieces of `Shape.cuts`
 
 
-def _take_steps(
-    shape: Shape, twin: Twin, hints: Hints, x: Array, y: Array, keep: Array, tile: Tiles
-) -> Trained:
+def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, tile: Tiles) -> Trained:
     """The weights after the steps, and the first step that began at or below the target loss.
 
     The tile's arrays are those of one run, or have a last axis of runs side by side.
     """
     network, rates = shape.network, packing.to_rates(tile.rates, shape.sizes)
 
-    def step(index: Array, state: tuple[list[Layer], Array]) -> tuple[list[Layer], Array]:
-        layers, reached = state
+    def batch(index: Array) -> list[Array]:
         if tile.order is None:
-            inputs, targets = (x[..., None], y[..., None]) if shape.side_by_side else (x, y)
-        else:
-            rows = tile.order[index]
-            inputs, targets = (
-                jnp.moveaxis(table.at[rows].get(mode="promise_in_bounds"), -1, 0) for table in (x, y)
-            )
-        if twin.side == "manual":
-            links = [hints.links(link) for link in procedure_links(twin.variant, rates)]
-            by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
-            loss, gradient = over_rows(
-                by_hand, inputs, targets, hints.block_rows if splits_by_rows(twin.variant) else None
-            )
-            if tile.order is None:
-                reached = jnp.minimum(reached, jnp.where(loss <= tile.target, index, NEVER))
-        else:
-            by_jax = partial(autodiff.gradient, network, layers, sigmoid=twin.variant, sums=hints.sums)
-            gradient = over_rows(by_jax, inputs, targets, hints.block_rows)
-            layers = [layer.map(lambda tensor: keep * tensor) for layer in layers]
-        return [
-            descend(*pair, rate=rate) for *pair, rate in zip(layers, gradient, rates, strict=True)
-        ], reached
+            return [x[..., None], y[..., None]] if shape.side_by_side else [x, y]
+        rows = tile.order[index]
+        return [jnp.moveaxis(table.at[rows].get(mode="promise_in_bounds"), -1, 0) for table in (x, y)]
 
-    start = (
-        packing.to_layers(tile.weights, shape.sizes, network.bias),
-        jnp.full(tile.target.shape, NEVER, np.int32),
-    )
-    layers, reached = jax.lax.fori_loop(np.int32(0), tile.steps, step, start)
+    def descended(layers: list[Layer], gradient: list[Layer]) -> list[Layer]:
+        return [descend(*pair, rate=rate) for *pair, rate in zip(layers, gradient, rates, strict=True)]
+
+    def manual_step(index: Array, state: tuple[list[Layer], Array]) -> tuple[list[Layer], Array]:
+        layers, reached = state
+        links = [hints.links(link) for link in procedure_links(shape.procedure, rates)]
+        by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
+        block_rows = hints.block_rows if splits_by_rows(shape.procedure) else None
+        loss, gradient = over_rows(by_hand, *batch(index), block_rows=block_rows)
+        if tile.order is None:
+            reached = jnp.minimum(reached, jnp.where(loss <= tile.target, index, NEVER))
+        return descended(layers, gradient), reached
+
+    def autodiff_step(index: Array, layers: list[Layer]) -> list[Layer]:
+        by_jax = partial(autodiff.gradient, network, layers, sigmoid=shape.sigmoid, sums=hints.sums)
+        gradient = over_rows(by_jax, *batch(index), block_rows=hints.block_rows)
+        return descended([layer.map(lambda tensor: keep * tensor) for layer in layers], gradient)
+
+    layers = packing.to_layers(tile.weights, shape.sizes, network.bias)
+    reached = jnp.full(tile.target.shape, NEVER, np.int32)
+    if "manual" in shape.sides:
+        layers, reached = jax.lax.fori_loop(np.int32(0), tile.steps["manual"], manual_step, (layers, reached))
+    if "autodiff" in shape.sides:
+        layers = jax.lax.fori_loop(np.int32(0), tile.steps["autodiff"], autodiff_step, layers)
     flat = packing.to_flat(layers)
     return [flat[start:stop] for start, stop in pairwise(shape.cuts)], reached
 
@@ -94,21 +87,19 @@ def _laid_out(shape: Shape, take_steps: Callable[[Tiles], Trained], tile: Tiles)
     """Call `take_steps` on a tile whose runs are the first axis."""
     if shape.stacked:
         return jax.vmap(take_steps, [Tiles._make([0, 0, 0, 0, None])])(tile)
-    per_run = jax.tree.map(
-        lambda a: jnp.moveaxis(a, 0, -1) if shape.lanes else a[0], tile._replace(steps=None)
-    )
+    per_run = jax.tree.map(lambda a: jnp.moveaxis(a, 0, -1) if shape.lanes else a[0], tile._replace(steps={}))
     trained = take_steps(per_run._replace(steps=tile.steps))
     return jax.tree.map(lambda a: a.T if shape.lanes else a[None], trained)
 
 
-def train(shape: Shape, twin: Twin, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Array) -> Trained:
+def train(shape: Shape, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Array) -> Trained:
     """Train the tiles, leg after leg.
 
     With `keep` = 1 a leg starts from the weights that the one before left. With 0 each starts from its own,
     and an autodiff step drops the old weights: at a rate of -1 it returns `jax.grad` itself, which saves
     compiling that a second time.
     """
-    trained = partial(_laid_out, shape, partial(_take_steps, shape, twin, hints, x, y, keep))
+    trained = partial(_laid_out, shape, partial(_take_steps, shape, hints, x, y, keep))
 
     def leg(left: Array, numbered: tuple[Array, Tiles]) -> tuple[Array, Trained]:
         number, tile = numbered
@@ -118,16 +109,19 @@ def train(shape: Shape, twin: Twin, hints: Hints, tiles: Tiles, x: Array, y: Arr
 
     if shape.legs == 1:
         return jax.lax.map(trained, tiles)
-    return jax.lax.scan(leg, tiles.weights[0], (jnp.arange(len(tiles.steps)), tiles))[1]
+    return jax.lax.scan(leg, tiles.weights[0], (jnp.arange(len(tiles.weights)), tiles))[1]
 
 
-def losses(shape: Shape, twin: Twin, hints: Hints, weights: Array, x: Array, y: Array) -> Array:
-    """The loss on all the rows for each of (runs, parameters)."""
+def losses(shape: Shape, hints: Hints, weights: dict[str, Array], x: Array, y: Array) -> dict[str, Array]:
+    """The loss on all the rows, by each side's own forward pass, for its (runs, parameters)."""
     network = shape.network
 
-    def loss(flat: Array) -> Array:
+    def loss(side: str, flat: Array) -> Array:
         layers = packing.to_layers(flat, shape.sizes, network.bias)
-        own_loss = chain.loss if twin.side == "manual" else autodiff.loss
-        return over_rows(partial(own_loss, network, layers), x, y, hints.block_rows)
+        own_loss = chain.loss if side == "manual" else autodiff.loss
+        return over_rows(partial(own_loss, network, layers), x, y, block_rows=hints.block_rows)
 
-    return jax.lax.map(loss, weights, batch_size=hints.losses_at_once)
+    return {
+        side: jax.lax.map(partial(loss, side), flats, batch_size=hints.losses_at_once)
+        for side, flats in weights.items()
+    }

@@ -1,6 +1,6 @@
 """What a kernel is compiled for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -12,6 +12,8 @@ LANES = (4, 16, 32)
 BLOCKED_VALUES, BLOCK_VALUES = 400_000, 10_000  # rows x units
 ROUND_ROWS = 200  # whole cache lines; and no power of two, whose rows would evict each other
 SEPARATE_PARAMETERS = 10_000
+SIDES = ("manual", "autodiff")
+MOST_LAYERS_TOGETHER = 8
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
 EFFORTS = ("hasty", "thorough", "compiled_losses")  # the fields of a shape that trade compiling for running
 
@@ -37,6 +39,9 @@ class Shape:
     hasty: bool = False  # compiled without optimising its loops
     thorough: bool = False  # compiled with XLA's slower, better code generator
     compiled_losses: bool = False  # the losses of records come from a kernel, and not from NumPy
+    procedure: str = "chain"  # of the manual side
+    sigmoid: str = "stable"  # of the autodiff side
+    sides: tuple[str, ...] = SIDES  # the twins that it can train
 
     @property
     def tile_runs(self) -> int:
@@ -87,6 +92,11 @@ class Shape:
         return 1 + max(self.sizes[1:-1], default=0)
 
     @property
+    def loss_sides(self) -> tuple[str, ...]:
+        """The twins whose losses are compiled. On a full batch, the manual loss comes with its gradient."""
+        return (SIDES if self.batch else ("autodiff",)) if self.compiled_losses else ()
+
+    @property
     def order_steps(self) -> int:
         """The most mini-batch steps in one leg."""
         return max(1, min(self.leg_steps, ORDER_ELEMENTS // (self.legs * self.capacity * self.step_rows)))
@@ -113,6 +123,15 @@ class Shape:
         if self.lanes:
             return True
         return self.parameters * (self.step_rows if self.step_rows > 1 else 0.25) < 8_000
+
+    def for_side(self, side: str) -> "Shape":
+        """The shape whose kernel trains this twin.
+
+        In one kernel, what the twins have in common is compiled once. But a small kernel is one function,
+        which one core compiles, so deep twins are ready sooner apart.
+        """
+        is_deep = len(self.sizes) - 1 > MOST_LAYERS_TOGETHER
+        return replace(self, sides=(side,)) if self.is_small and is_deep else self
 
     @property
     def optimisation_level(self) -> int:

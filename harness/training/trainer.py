@@ -14,7 +14,7 @@ from harness import autodiff
 from harness.problem.dataset import Problem
 from harness.problem.network import Array
 from harness.training.compiler import loss_kernel, reusable_types, training_kernel
-from harness.training.kernel import NEVER, Tiles, Twin
+from harness.training.kernel import NEVER, Tiles
 from harness.training.shape import Shape
 
 PERIOD = 12  # a run is retired once its weights repeat, bit for bit, after this many steps
@@ -62,9 +62,9 @@ class Progress(NamedTuple):
 class Trainer:
     """One twin's kernel with its training rows in place."""
 
-    def __init__(self, shape: Shape, twin: Twin, problem: Problem) -> None:
-        self.shape, self.twin, self.kernel = shape, twin, training_kernel(shape, twin)
-        self.problem = problem
+    def __init__(self, shape: Shape, side: str, problem: Problem) -> None:
+        self.shape, self.side = shape.for_side(side), side
+        self.kernel = training_kernel(self.shape)
         self.tables = _on_device(problem, shape.network.dtype, rows_first=bool(shape.batch))
         self.real = np.dtype(shape.network.dtype)
         self.spent: list[list[Array]] = []  # earlier calls' pieces; several, if threads called at once
@@ -103,15 +103,6 @@ class Trainer:
         orders = None if rows is None else rows[:, :, None]
         return self._call(snapshots, minus_one, np.zeros(runs), orders, np.ones((legs, runs), int), keep=0)[0]
 
-    def losses(self, snapshots: Array) -> Array:
-        """The loss on all the rows at each of `snapshots`. On many rows this is three times NumPy's speed."""
-        legs, runs, parameters = snapshots.shape
-        filled = _filled(snapshots, (legs, self.shape.capacity, parameters), self.real)
-        kernel = loss_kernel(self.shape, self.twin)
-        tables = _on_device(self.problem, self.shape.network.dtype, rows_first=False)
-        with autodiff.full_precision():
-            return np.array([kernel([], weights, *tables) for weights in filled])[:, :runs]
-
     def _train(
         self,
         weights: Array,
@@ -147,12 +138,13 @@ class Trainer:
         """Arrays are (legs, runs, ...), but for `rates` and `target`, which hold for every leg."""
         shape, (legs, runs) = self.shape, counts.shape
         order = None if orders is None else self._tiled(orders, np.int32, shape.order_steps, shape.step_rows)
+        steps = self._tiled(counts, np.int32)[:, 0]
         tiles = Tiles(
             self._tiled(starts, self.real, shape.parameters),
             self._tiled(np.broadcast_to(rates, (legs, *rates.shape)), self.real, shape.rates),
             self._tiled(np.broadcast_to(target, (legs, runs)), self.real),
             order,
-            np.ascontiguousarray(self._tiled(counts, np.int32)[:, 0]),
+            {side: steps * (side == self.side) for side in shape.sides},
         )
         weights, reached = (self._untiled(result, legs)[:, :runs] for result in self._run(tiles, keep))
         return weights, reached
@@ -183,3 +175,16 @@ class Trainer:
         by_leg = tiled.reshape(shape.tiles, shape.legs, -1).swapaxes(0, 1)
         # In one memory order always, since NumPy's sums round according to it.
         return np.ascontiguousarray(by_leg[:legs]).reshape(legs, shape.capacity, *tiled.shape[2:])
+
+
+def losses(shape: Shape, problem: Problem, snapshots: dict[str, Array]) -> dict[str, Array]:
+    """The loss on all the rows at each of `shape.loss_sides`' snapshots, in a third of NumPy's time."""
+    legs, runs, parameters = snapshots["autodiff"].shape
+    dtype = shape.network.dtype
+    filled = {
+        side: _filled(snapshots[side], (legs, shape.capacity, parameters), dtype) for side in shape.loss_sides
+    }
+    kernel, tables = loss_kernel(shape), _on_device(problem, dtype, rows_first=False)
+    with autodiff.full_precision():
+        found = [kernel([], {side: filled[side][leg] for side in filled}, *tables) for leg in range(legs)]
+    return {side: np.array([leg[side] for leg in found])[:, :runs] for side in filled}

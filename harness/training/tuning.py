@@ -11,7 +11,7 @@ from harness import autodiff
 from harness.manual import chain
 from harness.problem.network import Array, Layer
 from harness.training import cost
-from harness.training.kernel import Hints, Trained, Twin, losses, train
+from harness.training.kernel import Hints, Trained, losses, train
 from harness.training.shape import Shape
 
 LONG_STEP_SECONDS = 3e-4  # from here, a step or a block of its rows is worth XLA's threads
@@ -79,9 +79,9 @@ def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
     return _stored(z) if len(z) == shape.sizes[-1] and not FROM_0_12 else _once(shape, z)
 
 
-def train_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Trained:
+def train_with_hints(shape: Shape, *arguments: Any) -> Trained:
     hints = Hints(partial(_links, shape), partial(_sums, shape), shape.step_block_rows)
-    kernel = partial(train, shape, twin, hints)
+    kernel = partial(train, shape, hints)
     if not shape.is_small:
         return kernel(*arguments)
     # Marking a result marks its call, which becomes one function. XLA would otherwise dispatch every
@@ -90,9 +90,9 @@ def train_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Trained:
     return weights, set_xla_metadata(reached, xla_cpu_small_call="true", inlineable="false")
 
 
-def losses_with_hints(shape: Shape, twin: Twin, *arguments: Any) -> Array:
+def losses_with_hints(shape: Shape, *arguments: Any) -> dict[str, Array]:
     hints = Hints(block_rows=shape.block_rows, losses_at_once=shape.lanes or None)
-    return losses(shape, twin, hints, *arguments)
+    return losses(shape, hints, *arguments)
 
 
 def _is_shared_out(shape: Shape) -> bool:

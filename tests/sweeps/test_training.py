@@ -15,9 +15,9 @@ from harness.options import make_setup
 from harness.problem.network import Network
 from harness.sweeps import job, plan, probes, shaping
 from harness.sweeps.settings import Settings, make_grid
-from harness.training import compiler, cost, kernel, trainer, tuning
+from harness.training import compiler, cost, trainer, tuning
 from harness.training.batches import RowOrder
-from harness.training.shape import SEPARATE_PARAMETERS, Shape
+from harness.training.shape import SEPARATE_PARAMETERS, SIDES, Shape
 
 X, Y = np.random.default_rng(0).normal(size=(6, 3)), np.eye(2)[[0, 1, 1, 0, 1, 0]]
 
@@ -392,8 +392,8 @@ def test_a_faulty_twins_records_match_the_gradients(width):
 def test_an_accelerators_products_ask_for_full_precision(monkeypatch):
     monkeypatch.setattr("jax.default_backend", lambda: "gpu")
     shape = Shape(Network(dtype="float32"), (3, 8, 2), 100, None, 2, stacked=True)
-    for twin in (kernel.Twin("manual", "chain"), kernel.Twin("autodiff", "stable")):
-        lines = compiler.training_kernel.__wrapped__(shape, twin).as_text().splitlines()
+    for side in SIDES:
+        lines = compiler.training_kernel.__wrapped__(replace(shape, sides=(side,))).as_text().splitlines()
         products = [line for line in lines if " dot(" in line and "dot_general" in line.split(" dot(")[0]]
         assert products
         assert all("highest" in line for line in products)
@@ -412,7 +412,6 @@ def test_large_float32_products_keep_their_precision_whatever_the_callers_defaul
 
 def test_this_version_of_xla_takes_the_hints(caplog):
     caplog.set_level("DEBUG", "harness")
-    twin, network = kernel.Twin("autodiff", "stable"), Network()
     for rows, lanes, stacked in [
         (1, 16, False),
         (4, 32, False),
@@ -421,9 +420,9 @@ def test_this_version_of_xla_takes_the_hints(caplog):
         (300, 2, True),
         (9_000, 0, False),
     ]:
-        shape = Shape(network, (3, 7, 1), rows, None, lanes, stacked)
-        compiler.training_kernel(shape, twin)
-    compiler.loss_kernel(shape, twin)
+        shape = Shape(Network(), (3, 7, 1), rows, None, lanes, stacked)
+        compiler.training_kernel(shape)
+    compiler.loss_kernel(replace(shape, compiled_losses=True))
     assert "without hints" not in caplog.text
 
 
