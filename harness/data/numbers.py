@@ -31,7 +31,8 @@ def parse(cell: str, decimal: str) -> float:
 
 
 def is_number(cell: str) -> bool:
-    return any(not math.isnan(parse(cell, mark)) for mark in _PATTERNS)
+    is_plain = _PATTERNS["."].fullmatch(cell) is not None  # most are, and need no cleaning
+    return is_plain or any(not math.isnan(parse(cell, mark)) for mark in _PATTERNS)
 
 
 def is_missing(cell: str) -> bool:
