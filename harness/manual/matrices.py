@@ -34,4 +34,6 @@ def product_with_transpose(left: Array, right: Array) -> Array:
     """left right^T, likewise without a copy of `right`."""
     if left.ndim == 2 and not isinstance(left, np.ndarray):
         return left.__array_namespace__().tensordot(left, right, axes=(1, 1))
+    if left.ndim > 2 and isinstance(left, np.ndarray) and left.shape[1] > 1:
+        return transpose(product(right, transpose(left)))  # lies in memory as the weights do
     return product(left, transpose(right))

@@ -19,6 +19,7 @@ from harness.sweeps.spare_core import SpareCore
 from harness.training.blocks import over_rows
 from harness.training.packing import to_layers
 
+SQUARABLE_DIGITS = 100
 SIDE_BY_SIDE_PRODUCTS = 1000  # rows x parameters, up to which NumPy is faster across networks than within one
 
 
@@ -130,8 +131,10 @@ def _largest_gap(one: Array, other: Array) -> Array:
 
 def _size_and_norm(values: Array) -> tuple[Array, Array]:
     size = _largest_size(_pieces(values))
-    unit = np.where(size > 0, size, 1)  # squares would underflow
-    return size, size * np.sqrt(sum(((piece / unit) ** 2).sum(axis=0) for piece in _pieces(values)))
+    # Squares of extreme sizes would underflow or overflow. The others are not scaled, which takes longer.
+    unit = np.where((size > 0) & (abs(np.log10(size)) > SQUARABLE_DIGITS), size, 1)
+    scaled = values if (unit == 1).all() else values / unit
+    return size, unit * np.sqrt(np.vecdot(scaled, scaled, axis=0))
 
 
 def _held_out(setup: Setup, layers: list[Layer]) -> dict[str, Array]:
