@@ -35,7 +35,7 @@ def step_seconds(shape: Shape) -> float:
 def record_seconds(shape: Shape) -> float:
     """One record of one run: a few steps on all the rows, or with mini-batches two forward passes."""
     if shape.batch:
-        return 0.7 * step_seconds(replace(shape, batch=None, stacked=bool(shape.lanes)))
+        return 0.7 * step_seconds(replace(shape, batch=None, lanes=0, stacked=False))
     return 3 * step_seconds(replace(shape, lanes=0, stacked=False))
 
 

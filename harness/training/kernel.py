@@ -18,6 +18,7 @@ from harness.training.blocks import over_rows
 from harness.training.shape import Shape
 
 NEVER = np.iinfo(np.int32).max
+OWN_LOSS = {"manual": chain.loss, "autodiff": autodiff.loss}
 
 
 class Hints(NamedTuple):
@@ -26,7 +27,6 @@ class Hints(NamedTuple):
     links: Callable[[chain.Links], chain.Links] = lambda links: links
     sums: autodiff.Affine = autodiff.affine
     block_rows: int | None = None
-    losses_at_once: int | None = None  # runs that share one reading of the rows
 
 
 class Tiles(NamedTuple):
@@ -116,12 +116,11 @@ def losses(shape: Shape, hints: Hints, weights: dict[str, Array], x: Array, y: A
     """The loss on all the rows, by each side's own forward pass, for its (runs, parameters)."""
     network = shape.network
 
-    def loss(side: str, flat: Array) -> Array:
-        layers = packing.to_layers(flat, shape.sizes, network.bias)
-        own_loss = chain.loss if side == "manual" else autodiff.loss
-        return over_rows(partial(own_loss, network, layers), x, y, block_rows=hints.block_rows)
+    def loss(x: Array, y: Array, flats: dict[str, Array]) -> dict[str, Array]:
+        layers = {side: packing.to_layers(flat, shape.sizes, network.bias) for side, flat in flats.items()}
+        return {side: OWN_LOSS[side](network, layers[side], x, y) for side in flats}
 
-    return {
-        side: jax.lax.map(partial(loss, side), flats, batch_size=hints.losses_at_once)
-        for side, flats in weights.items()
-    }
+    def every_loss(x: Array, y: Array) -> dict[str, Array]:
+        return jax.lax.map(partial(loss, x, y), weights)
+
+    return over_rows(every_loss, x, y, block_rows=hints.block_rows)  # each block is read once, for all runs

@@ -104,16 +104,19 @@ class Shape:
     # The thresholds below were fitted on a few CPUs. They change no result beyond its rounding.
 
     @property
-    def block_rows(self) -> int | None:
-        """How many rows a tile takes at a time in a pass over all, if they would not fit in the cache."""
+    def step_block_rows(self) -> int | None:
+        """How many rows of a full batch a tile takes at a time, if their values would not fit in the cache."""
         units = self.units * self.tile_runs
         block = ROUND_ROWS * max(1 if self.lanes else 2, BLOCK_VALUES // units // ROUND_ROWS)
-        return block if self.rows * units >= BLOCKED_VALUES and self.rows >= 2 * block else None
+        has_products = not (self.side_by_side or self.batch)  # only they gain by it
+        return (
+            block if has_products and self.rows * units >= BLOCKED_VALUES and self.rows >= 2 * block else None
+        )
 
     @property
-    def step_block_rows(self) -> int | None:
-        """The same for a step, where only matrix products on the full batch gain by it."""
-        return None if self.side_by_side or self.batch else self.block_rows
+    def loss_block_rows(self) -> int | None:
+        """The same for losses, where a block's inputs also stay in the cache from run to run."""
+        return 2 * ROUND_ROWS if self.rows * (self.units + self.sizes[0] / 4) >= BLOCKED_VALUES else None
 
     @property
     def is_small(self) -> bool:

@@ -91,8 +91,7 @@ def train_with_hints(shape: Shape, *arguments: Any) -> Trained:
 
 
 def losses_with_hints(shape: Shape, *arguments: Any) -> dict[str, Array]:
-    hints = Hints(block_rows=shape.block_rows, losses_at_once=shape.lanes or None)
-    return losses(shape, hints, *arguments)
+    return losses(shape, Hints(block_rows=shape.loss_block_rows), *arguments)
 
 
 def _is_shared_out(shape: Shape) -> bool:

@@ -188,8 +188,9 @@ def test_a_job_takes_up_a_core_that_falls_free_and_changes_no_bit(monkeypatch):
     np.testing.assert_equal(helped.state, alone.state)
 
 
-@pytest.mark.parametrize("batch", [None, 4])
-def test_compiled_losses_equal_numpys(monkeypatch, batch):
+@pytest.mark.parametrize(("batch", "rows"), [(None, 6), (4, 6), (4, 70_001)])
+def test_compiled_losses_equal_numpys(monkeypatch, batch, rows):
+    data = np.split(np.random.default_rng(0).random((rows, 5)), [3], axis=1)
     options = {
         "widths": [3, 4],
         "depths": 1,
@@ -199,11 +200,11 @@ def test_compiled_losses_equal_numpys(monkeypatch, batch):
         "batch_size": batch,
         "l2": 0.1,
     }
-    expected = harness.sweep(data=(X, Y), manual="update-first", **options).history
+    expected = harness.sweep(data=data, manual="update-first", **options).history
     monkeypatch.setattr("harness.sweeps.shaping.COMPILED_VALUES", 0)
     monkeypatch.setattr("harness.sweeps.shaping.COMPILED_VALUES_IN_ALL", 0)
     monkeypatch.setattr("harness.sweeps.records.autodiff", None)
-    history = harness.sweep(data=(X, Y), manual="update-first", **options).history
+    history = harness.sweep(data=data, manual="update-first", **options).history
     pd.testing.assert_frame_equal(history, expected, rtol=1e-13, atol=0)
 
 
@@ -216,7 +217,7 @@ def test_compiled_losses_equal_numpys(monkeypatch, batch):
 def test_many_rows_or_weights_train_as_numpy_does(manual, rows, width, depth, steps, lr):
     x, y = np.split(np.random.default_rng(0).random((rows, 3)), [2], axis=1)
     shape = Shape(Network(), (2, *[width] * depth, 1), rows, None, 0)
-    assert shape.block_rows if rows > 1000 else len(shape.cuts) > 2
+    assert shape.step_block_rows if rows > 1000 else len(shape.cuts) > 2
     results = harness.sweep(
         data=(x, y), scale=False, widths=width, depths=depth, lrs=lr, seeds=1, steps=steps, records=200,
         l2=0.1, manual=manual,
@@ -257,7 +258,7 @@ def test_runs_that_read_many_rows_together_train_as_they_do_alone(monkeypatch, b
     histories = []
     for lanes in (0, 8):
         shape = Shape(Network(), (40, 4, 3), len(x), batch, lanes, stacked=bool(lanes))
-        assert bool(shape.block_rows) == bool(lanes)
+        assert bool(shape.step_block_rows) == bool(lanes and not batch)
         monkeypatch.setattr(shaping, "_cheapest", lambda *_, shape=shape: (1, shape))
         results = harness.sweep(**options)
         assert set(results.runs.verdict) == {"correct"}
