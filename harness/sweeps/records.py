@@ -1,12 +1,14 @@
 """Measure snapshots of the twins in NumPy."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
-from typing import NamedTuple
+from operator import add, mul
+from typing import Any, NamedTuple
 
 import numpy as np
+from jax import tree
 
 from harness import autodiff
 from harness.manual import chain
@@ -16,7 +18,6 @@ from harness.options import Setup
 from harness.problem.network import Array, Layer
 from harness.sweeps.cohort import ELEMENTS_AT_ONCE, Cohort
 from harness.sweeps.spare_core import SpareCore
-from harness.training.blocks import over_rows
 from harness.training.packing import to_layers
 
 SQUARABLE_DIGITS = 100
@@ -80,17 +81,15 @@ def _measure(setup: Setup, cohort: Cohort, at: Snapshots, lrs: Array) -> dict[st
     by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
     loss, twin_loss = at.loss_manual, at.loss_autodiff
     if at.rows is None:
-        loss, gradient = over_rows(
-            by_hand, x, y, block_rows=cohort.block_rows if splits_by_rows(setup.manual) else None
+        loss, gradient = _in_blocks(
+            by_hand, x, y, cohort.block_rows if splits_by_rows(setup.manual) else None
         )
     else:
         gradient = by_hand(*(table.T[at.rows.T].T for table in (problem.x, problem.y)))[1]
     if loss is None:
-        loss = over_rows(partial(chain.loss, network, layers), x, y, block_rows=cohort.block_rows)
+        loss = _in_blocks(partial(chain.loss, network, layers), x, y, cohort.block_rows)
     if twin_loss is None:
-        twin_loss = over_rows(
-            partial(autodiff.loss, network, twin_layers), x, y, block_rows=cohort.block_rows
-        )
+        twin_loss = _in_blocks(partial(autodiff.loss, network, twin_layers), x, y, cohort.block_rows)
 
     reference = at.reference.astype(float, copy=False)
     gaps = [
@@ -108,6 +107,16 @@ def _measure(setup: Setup, cohort: Cohort, at: Snapshots, lrs: Array) -> dict[st
         "layer_norm": np.array(norms),
         **_held_out(setup, layers),
     }
+
+
+def _in_blocks(mean: Callable[[Array, Array], Any], x: Array, y: Array, block_rows: int | None) -> Any:
+    """`mean(x, y)` from blocks of rows. The kernels have their own, so that a fault in either would show."""
+    rows = x.shape[1]
+    if (count := rows // (block_rows or rows)) < 2:
+        return mean(x, y)
+    blocks = zip(*(np.array_split(table, count, axis=1) for table in (x, y)), strict=True)
+    shares = (tree.map(partial(mul, xs.shape[1] / rows), mean(xs, ys)) for xs, ys in blocks)
+    return reduce(partial(tree.map, add), shares)
 
 
 def _pieces(array: Array) -> list[Array]:

@@ -1,12 +1,10 @@
-"""Take very many rows a block at a time, so that a pass's values stay in the processor's cache."""
+"""In a kernel, take very many rows a block at a time, so that a pass's values stay in the cache."""
 
 from collections.abc import Callable
-from functools import reduce
 from operator import add
 from typing import Any
 
 import jax
-import numpy as np
 
 from harness.problem.network import Array
 
@@ -17,21 +15,12 @@ def over_rows(mean: Callable[[Array, Array], Any], x: Array, y: Array, *, block_
     if block_rows is None or rows < 2 * block_rows:
         return mean(x, y)
     first = block_rows + rows % block_rows
-    others = (rows - first) // block_rows
 
     def part(start: Array, size: int) -> Any:
-        found = mean(_block(x, start, size), _block(y, start, size))
+        found = mean(*(jax.lax.dynamic_slice_in_dim(table, start, size, axis=1) for table in (x, y)))
         return jax.tree.map(lambda value: value * (size / rows), found)
 
-    def with_block(total: Any, number: Array) -> Any:
+    def with_block(number: Array, total: Any) -> Any:
         return jax.tree.map(add, total, part(first + number * block_rows, block_rows))
 
-    if isinstance(x, np.ndarray):
-        return reduce(with_block, range(others), part(0, first))
-    return jax.lax.fori_loop(0, others, lambda number, total: with_block(total, number), part(0, first))
-
-
-def _block(table: Array, start: Array, size: int) -> Array:
-    if isinstance(table, np.ndarray):
-        return table[:, start : start + size]
-    return jax.lax.dynamic_slice_in_dim(table, start, size, axis=1)
+    return jax.lax.fori_loop(0, (rows - first) // block_rows, with_block, part(0, first))

@@ -105,7 +105,7 @@ class Shape:
 
     @property
     def step_block_rows(self) -> int | None:
-        """How many rows of a full batch a tile takes at a time, if their values would not fit in the cache."""
+        """How many rows of a full batch a tile takes at a time, if all would not fit in the cache."""
         units = self.units * self.tile_runs
         block = ROUND_ROWS * max(1 if self.lanes else 2, BLOCK_VALUES // units // ROUND_ROWS)
         has_products = not (self.side_by_side or self.batch)  # only they gain by it
