@@ -27,6 +27,7 @@ def test_import_contracts(python):
         ("import harness.cli; harness.cli.main(['sweep', '--lrs', '-1'])", "pyarrow"),
         ("import harness; harness.report", "jax"),
         ("import harness.checking.child", "jax"),
+        ("import harness.sweeps.store", "jax"),
     ],
 )
 def test_heavy_imports_wait(python, code, absent):

@@ -10,8 +10,8 @@ from typing import Any
 import harness
 from harness.errors import InputError
 from harness.sweeps.execute import Workers, device_name
-from harness.sweeps.job import advance
 from harness.sweeps.settings import Settings
+from harness.sweeps.slices import advance
 
 logger = logging.getLogger("harness")
 

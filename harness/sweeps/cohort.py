@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from harness.problem.network import Array, Layer
-from harness.sweeps.plan import Job
+from harness.sweeps.job import Job
 from harness.sweeps.settings import Settings
 from harness.training import packing
 from harness.training.shape import Shape

@@ -15,11 +15,11 @@ import jax
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from harness.sweeps.job import advance, is_finished
+from harness.sweeps.job import Job, is_finished
 from harness.sweeps.outcome import outcome
-from harness.sweeps.plan import Job
 from harness.sweeps.settings import Settings
 from harness.sweeps.shaping import work_seconds
+from harness.sweeps.slices import advance
 from harness.sweeps.store import Store
 from harness.sweeps.twins import compilations
 from harness.training.shape import Shape

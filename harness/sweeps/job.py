@@ -1,88 +1,57 @@
-"""Train a job's twins for a few seconds at a time, recording as they go."""
+"""The unit of work that is trained and stored. Opening a store needs this module, so it does without JAX."""
 
-import time
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from threading import Event
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from harness.problem.network import Array
-from harness.sweeps import probes
-from harness.sweeps.cohort import Cohort, cohorts, padded_weights
-from harness.sweeps.plan import Job
-from harness.sweeps.recorder import Recorder
-from harness.sweeps.settings import TARGET_SHARE, Settings
-from harness.sweeps.spare_core import SpareCore
-from harness.sweeps.twins import Twins
+from harness.sweeps.settings import Run, Settings
 from harness.training import cost
 from harness.training.shape import Shape
 
-SLICE_SECONDS = 2.0  # between checkpoints
-CALL_SECONDS = 0.5
-HELPER_THREADS = 5  # for the twins, the verdicts, the recorder and its measures, when a core is spare
+LEAST_RECORDS_FOR_LEGS = 200  # fewer calls than this cost less than compiling the loop over legs
+LEAST_CALL_SECONDS = 0.1
+MOST_CALL_NUMBERS = 100_000  # in the snapshots that one call returns
+
+
+@dataclass(eq=False)
+class Job:
+    """Runs of one depth that train together. `state` is empty until they have started."""
+
+    shape: Shape
+    runs: list[Run]
+    state: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def step(self) -> int:
+        return int(self.state.get("step", 0))
 
 
 def is_finished(settings: Settings, job: Job) -> bool:
     return job.state.get("recorded") == settings.records
 
 
-@np.errstate(all="ignore")  # a diverged run is a result
-def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) -> Job:
-    """A copy of the job, one slice further on. The numbers do not depend on where slices end."""
-    _keep_freed_memory()
-    shape, groups = job.shape, cohorts(settings, job)
-    state = {name: np.copy(value) for name, value in job.state.items()} or _start(settings, job, groups)
-    stride = max(1, int(CALL_SECONDS / (cost.step_seconds(shape) * shape.capacity)))
-    with ThreadPoolExecutor(HELPER_THREADS) as pool:
-        spare_core = SpareCore(pool, core_is_spare or Event())
-        twins = Twins(settings, job, groups, state, spare_core)
-        recorder = Recorder(settings, job, groups, state, spare_core)
-        if not job.state:
-            verdicts = spare_core.start(partial(probes.verdicts, settings.setup, job, groups))
-            # The first record comes early, because it holds the loss that sets the target.
-            recorder.add(partial(twins.snapshots, *twins.train([0])), 1)
-            recorder.catch_up()
-            if settings.target_loss is None:
-                state["target"] = TARGET_SHARE * state["loss_manual"][:, 0]
-        deadline = time.monotonic() + SLICE_SECONDS
-        while len(unrecorded := settings.recorded_steps[recorder.taken :]):
-            legs, at_records = _next_legs(shape, unrecorded, int(state["step"]), stride)
-            began = time.monotonic()
-            trained = twins.train(legs)
-            speed = sum(legs) / (time.monotonic() - began + 1e-6)
-            stride = max(1, min(4 * stride, int(CALL_SECONDS * speed)))
-            if at_records:
-                recorder.add(partial(twins.snapshots, *trained), len(legs))
-            if time.monotonic() > deadline:
-                break
-        recorder.catch_up()
-    return Job(shape, job.runs, state if job.state else state | verdicts())
+def single_run(settings: Settings, sizes: tuple[int, ...]) -> Shape:
+    setup = settings.setup
+    return Shape(
+        setup.network,
+        sizes,
+        setup.problem.rows,
+        settings.batch_size,
+        0,
+        procedure=setup.manual,
+        sigmoid=setup.sigmoid,
+    )
 
 
-def _keep_freed_memory() -> None:
-    """glibc maps and faults in each large temporary afresh, until it has seen a larger block freed."""
-    np.empty(32_000_000, np.uint8)  # just below the largest that it takes note of
-
-
-def _next_legs(shape: Shape, unrecorded: Array, step: int, stride: int) -> tuple[list[int], bool]:
-    """The steps of each leg of the next call, at most `stride` in all, and whether they end at records."""
-    longest = min(stride, shape.order_steps) if shape.batch else stride
-    legs = np.diff(unrecorded[: shape.legs], prepend=step)
-    fitting = np.logical_and.accumulate((legs <= longest) & (legs.cumsum() <= stride))
-    return (legs[fitting].tolist(), True) if fitting[0] else ([longest], False)
-
-
-def _start(settings: Settings, job: Job, groups: list[Cohort]) -> dict[str, Array]:
-    setup, runs = settings.setup, len(job.runs)
-    weights = padded_weights(job.shape, groups, lambda sizes, seed: setup.initial_layers(sizes[1:-1], seed))
-    return {
-        "manual": weights,
-        "autodiff": weights,
-        "manual_cycling": np.zeros(runs, bool),
-        "autodiff_cycling": np.zeros(runs, bool),
-        "target": np.full(runs, settings.target_loss, float),
-        "reached": np.full(runs, np.inf),
-        "step": np.array(0),
-        "recorded": np.array(0),
-    }
+def with_legs(settings: Settings, shape: Shape) -> Shape:
+    """Where records are so close that a call costs more than its steps, one call takes several."""
+    between = shape.capacity * cost.step_seconds(shape) * (1 + settings.steps / settings.records)
+    most = min(
+        settings.records,
+        LEAST_CALL_SECONDS / between,
+        MOST_CALL_NUMBERS / (shape.capacity * shape.parameters),
+    )
+    legs = max(1, int(most)) if settings.records >= LEAST_RECORDS_FOR_LEGS else 1
+    longest = int(np.diff(settings.recorded_steps).max(initial=1))
+    return replace(shape, legs=legs, leg_steps=longest if shape.batch else 1)

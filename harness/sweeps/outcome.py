@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from harness.problem.network import Array
 from harness.sweeps.cohort import cohorts
-from harness.sweeps.plan import Job
+from harness.sweeps.job import Job
 from harness.sweeps.settings import KEYS, Settings
 
 STATUSES = ("converged", "descending", "stalled", "diverged")

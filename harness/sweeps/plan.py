@@ -3,48 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-import numpy as np
-
-from harness.problem.network import Array
+from harness.sweeps.job import Job, with_legs
 from harness.sweeps.settings import Grid, Run, Settings
 from harness.sweeps.shaping import MOST_JOB_RUNS, choose_shapes, work_seconds
-from harness.training import cost
 from harness.training.shape import Shape
 
 JOBS_PER_WORKER = 8
 USUAL_JOB_SECONDS, LEAST_JOB_SECONDS = 4.0, 0.8
-LEAST_RECORDS_FOR_LEGS = 200  # fewer calls than this cost less than compiling the loop over legs
-LEAST_CALL_SECONDS = 0.1
-MOST_CALL_NUMBERS = 100_000  # in the snapshots that one call returns
 MOST_JOB_NUMBERS = 1_000_000  # weights and records of one twin
-
-
-@dataclass(eq=False)
-class Job:
-    """Runs of one depth that train together. `state` is empty until they have started."""
-
-    shape: Shape
-    runs: list[Run]
-    state: dict[str, Array] = field(default_factory=dict)
-
-    @property
-    def step(self) -> int:
-        return int(self.state.get("step", 0))
-
-
-def with_legs(settings: Settings, shape: Shape) -> Shape:
-    """Where records are so close that a call costs more than its steps, one call takes several."""
-    between = shape.capacity * cost.step_seconds(shape) * (1 + settings.steps / settings.records)
-    most = min(
-        settings.records,
-        LEAST_CALL_SECONDS / between,
-        MOST_CALL_NUMBERS / (shape.capacity * shape.parameters),
-    )
-    legs = max(1, int(most)) if settings.records >= LEAST_RECORDS_FOR_LEGS else 1
-    longest = int(np.diff(settings.recorded_steps).max(initial=1))
-    return replace(shape, legs=legs, leg_steps=longest if shape.batch else 1)
 
 
 def plan(settings: Settings, grid: Grid, missing: Sequence[Run], workers: int, on_cpu: bool) -> list[Job]:

@@ -19,7 +19,7 @@ from harness.problem.dataset import Problem
 from harness.problem.network import Array, Layer, Network
 from harness.problem.weights import draw_layers
 from harness.sweeps.cohort import Cohort, padded_weights
-from harness.sweeps.plan import Job
+from harness.sweeps.job import Job
 from harness.training import cost
 from harness.training.shape import Shape
 from harness.training.trainer import Trainer

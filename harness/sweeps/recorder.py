@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.problem.network import Array
 from harness.sweeps.cohort import Cohort
-from harness.sweeps.plan import Job
+from harness.sweeps.job import Job
 from harness.sweeps.records import Snapshots, measure
 from harness.sweeps.settings import Settings
 from harness.sweeps.spare_core import SpareCore

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from types import ModuleType
 from typing import NamedTuple
 
 from harness.manual.procedures import splits_by_rows
+from harness.sweeps.job import single_run
 from harness.sweeps.settings import Grid, Settings
-from harness.training import cost
+from harness.training import cost, tuning
 from harness.training.shape import LANES, Shape
 
 MOST_JOB_RUNS = 2048
@@ -29,19 +29,6 @@ NEW_COMPILE_WEIGHT = 2.5  # from 0.12, XLA compiles more slowly
 class _Split(NamedTuple):
     seconds: float
     groups: tuple[tuple[list[int], Shape], ...]  # widths, and the shape that they share
-
-
-def single_run(settings: Settings, sizes: tuple[int, ...]) -> Shape:
-    setup = settings.setup
-    return Shape(
-        setup.network,
-        sizes,
-        setup.problem.rows,
-        settings.batch_size,
-        0,
-        procedure=setup.manual,
-        sigmoid=setup.sigmoid,
-    )
 
 
 def work_seconds(settings: Settings, shape: Shape, runs: int) -> float:
@@ -70,12 +57,6 @@ def choose_shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> d
     return shapes
 
 
-def _tuning() -> ModuleType:
-    from harness.training import tuning  # here, because opening a store does without JAX
-
-    return tuning
-
-
 def _numbers(shape: Shape) -> int:
     return shape.step_rows * shape.units + shape.parameters
 
@@ -94,7 +75,7 @@ def _cpu_layouts(settings: Settings, width: int, depth: int) -> list[Shape]:
 
 def _may_stack(settings: Settings, stack: Shape) -> bool:
     """Its values fit the cache; or its runs read many rows together, and can take them in blocks."""
-    if stack.lanes * _numbers(stack) <= CACHED_NUMBERS and not _tuning().loses_to_threads(stack):
+    if stack.lanes * _numbers(stack) <= CACHED_NUMBERS and not tuning.loses_to_threads(stack):
         return True
     reads_together = not stack.batch and stack.rows * stack.sizes[0] >= SHARED_INPUTS
     is_narrow = stack.lanes * stack.sizes[1] <= STACKED_UNITS
@@ -109,7 +90,7 @@ def _one_stack(single: Shape, runs: int) -> Shape:
 
 
 def _cheapest(settings: Settings, layouts: Sequence[Shape], runs: int) -> tuple[float, Shape]:
-    weight = NEW_COMPILE_WEIGHT if _tuning().FROM_0_12 else 1
+    weight = NEW_COMPILE_WEIGHT if tuning.FROM_0_12 else 1
     costs = (
         (weight * cost.compile_seconds(shape) + work_seconds(settings, shape, runs), shape)
         for shape in layouts

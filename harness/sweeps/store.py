@@ -15,10 +15,9 @@ import pyarrow as pa
 
 from harness.errors import InputError
 from harness.folders import TEMPORARY, replacing, require_unused
+from harness.sweeps.job import Job, single_run, with_legs
 from harness.sweeps.manifest import read_manifest, require_same_sweep, write_manifest
-from harness.sweeps.plan import Job, with_legs
 from harness.sweeps.settings import KEYS, Run, Settings
-from harness.sweeps.shaping import single_run
 from harness.training.shape import EFFORTS
 
 logger = logging.getLogger("harness")

@@ -14,9 +14,8 @@ import pytest
 import harness
 from harness.options import make_setup
 from harness.sweeps import execute, store
-from harness.sweeps.plan import Job
+from harness.sweeps.job import Job, single_run
 from harness.sweeps.settings import Run, Settings
-from harness.sweeps.shaping import single_run
 
 SMALL = {"widths": [2, 3], "depths": 1, "lrs": [0.1], "seeds": 2, "steps": 20}
 FORMAT_1 = Path(__file__).parents[1] / "fixtures/format_1"
@@ -93,9 +92,9 @@ def test_a_damaged_file_is_trained_again(tmp_path):
 @posix
 def test_kills_lose_little_and_change_nothing(tmp_path):
     short_slices = """
-import signal, harness.cli, harness.sweeps.job as job
+import signal, harness.cli, harness.sweeps.slices as slices
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a test runner may have switched it off
-job.SLICE_SECONDS = job.CALL_SECONDS = 0.05
+slices.SLICE_SECONDS = slices.CALL_SECONDS = 0.05
 harness.cli.run()
 """
     arguments = (

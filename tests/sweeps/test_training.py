@@ -13,7 +13,7 @@ import harness
 from harness.manual.procedures import PROCEDURES
 from harness.options import make_setup
 from harness.problem.network import Network
-from harness.sweeps import job, plan, probes, shaping
+from harness.sweeps import job, plan, probes, shaping, slices
 from harness.sweeps.settings import Settings, make_grid
 from harness.training import compiler, cost, trainer, tuning
 from harness.training.batches import RowOrder
@@ -163,7 +163,7 @@ def test_several_records_in_a_call_and_twins_in_parallel_change_no_bit(monkeypat
         "records": 300,
     }
     together = harness.sweep(batch_size=batch, jobs=2, **options)
-    monkeypatch.setattr(plan, "LEAST_CALL_SECONDS", 0)
+    monkeypatch.setattr(job, "LEAST_CALL_SECONDS", 0)
     singly = harness.sweep(batch_size=batch, jobs=1, **options)
     assert together.runs.steps_to_converge.notna().any()
     for table in ("runs", "history", "layers"):
@@ -174,7 +174,7 @@ def test_a_job_takes_up_a_core_that_falls_free_and_changes_no_bit(monkeypatch):
     xor = Settings(make_setup(problem="xor"), 60, 20, None, None)
     grid, core_is_spare, threads = make_grid(3, 1, 2, 3), threading.Event(), []
     [whole] = plan.plan(xor, grid, grid.runs(), workers=1, on_cpu=True)
-    alone, advance = job.advance(xor, whole), trainer.Trainer.advance
+    alone, advance = slices.advance(xor, whole), trainer.Trainer.advance
 
     def noted(*given, **named):
         threads.append(threading.current_thread())
@@ -183,7 +183,7 @@ def test_a_job_takes_up_a_core_that_falls_free_and_changes_no_bit(monkeypatch):
         return advance(*given, **named)
 
     monkeypatch.setattr(trainer.Trainer, "advance", noted)
-    helped = job.advance(xor, whole, core_is_spare)
+    helped = slices.advance(xor, whole, core_is_spare)
     assert [thread is threading.current_thread() for thread in threads] == [True] * 10 + [False] * 30
     np.testing.assert_equal(helped.state, alone.state)
 
