@@ -143,7 +143,7 @@ def _size_and_norm(values: Array) -> tuple[Array, Array]:
     # Squares of extreme sizes would underflow or overflow. The others are not scaled, which takes longer.
     unit = np.where((size > 0) & (abs(np.log10(size)) > SQUARABLE_DIGITS), size, 1)
     scaled = values if (unit == 1).all() else values / unit
-    return size, unit * np.sqrt(np.vecdot(scaled, scaled, axis=0))
+    return size, unit * np.sqrt(np.vecdot(scaled.T, scaled.T))
 
 
 def _held_out(setup: Setup, layers: list[Layer]) -> dict[str, Array]:

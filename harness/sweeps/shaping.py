@@ -14,7 +14,7 @@ from harness.training.shape import LANES, Shape
 MOST_JOB_RUNS = 2048
 MOST_PADDED_WIDTHS = 64  # in one shape
 MOST_LANE_PRODUCTS = 50_000  # rows x parameters
-CACHED_NUMBERS = 32_000  # of one stack, on a CPU
+CACHED_NUMBERS = 64_000  # of one stack, on a CPU
 # From this many rows x inputs, runs gain by one product for all their first layers, of up to this many units.
 SHARED_INPUTS, STACKED_UNITS = 10_000, 128
 LONGEST_STACK_STEP_SECONDS = 2  # since checkpoints come between steps
@@ -23,7 +23,6 @@ SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the
 # Rows x units from which losses are worth compiling: in one record, and in all of a shape's.
 COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 10_000, 40_000_000
 WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
-NEW_COMPILE_WEIGHT = 2.5  # from 0.12, XLA compiles more slowly
 
 
 class _Split(NamedTuple):
@@ -90,11 +89,7 @@ def _one_stack(single: Shape, runs: int) -> Shape:
 
 
 def _cheapest(settings: Settings, layouts: Sequence[Shape], runs: int) -> tuple[float, Shape]:
-    weight = NEW_COMPILE_WEIGHT if tuning.FROM_0_12 else 1
-    costs = (
-        (weight * cost.compile_seconds(shape) + work_seconds(settings, shape, runs), shape)
-        for shape in layouts
-    )
+    costs = ((cost.compile_seconds(shape) + work_seconds(settings, shape, runs), shape) for shape in layouts)
     return min(costs, key=lambda option: option[0])
 
 
@@ -105,7 +100,7 @@ def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:
     steps = tiles * shape.tile_runs * (settings.steps + settings.records)  # a record takes one too
     return replace(
         shape,
-        hasty=steps * cost.hasty_penalty(shape) < cost.compile_seconds(shape) / 2,
+        hasty=steps * cost.hasty_penalty(shape) < cost.HASTY_SHARE * cost.compile_seconds(shape),
         thorough=runs * settings.steps * cost.thorough_saving(shape) >= cost.compile_seconds(shape),
         compiled_losses=shape.rows * (shape.units + shape.parameters / WEIGHTS_PER_VALUE) >= least_values,
     )

@@ -64,6 +64,10 @@ class Shape:
         return self.network.parameters(self.sizes)
 
     @property
+    def layers(self) -> int:
+        return len(self.sizes) - 1
+
+    @property
     def units(self) -> int:
         return sum(self.sizes[1:])
 
@@ -133,7 +137,7 @@ class Shape:
         In one kernel, what the twins have in common is compiled once. But a small kernel is one function,
         which one core compiles, so deep twins are ready sooner apart.
         """
-        is_deep = len(self.sizes) - 1 > MOST_LAYERS_TOGETHER
+        is_deep = self.layers > MOST_LAYERS_TOGETHER
         return replace(self, sides=(side,)) if self.is_small and is_deep else self
 
     @property

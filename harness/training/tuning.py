@@ -11,12 +11,12 @@ from harness import autodiff
 from harness.manual import chain
 from harness.problem.network import Array, Layer
 from harness.training import cost
+from harness.training.cost import FROM_0_12
 from harness.training.kernel import Hints, Trained, losses, train
 from harness.training.shape import Shape
 
 LONG_STEP_SECONDS = 3e-4  # from here, a step or a block of its rows is worth XLA's threads
 MANY_ROWS, MANY_UNITS = 100, 8
-FROM_0_12 = jax.__version_info__ >= (0, 12)
 SLIGHT_PRODUCT = 16_000  # multiplications
 
 _copy = jax.jit(lambda array: array * 1)
@@ -96,7 +96,7 @@ def losses_with_hints(shape: Shape, *arguments: Any) -> dict[str, Array]:
 
 def _is_shared_out(shape: Shape) -> bool:
     """From 0.12, XLA's library shares the products of a deep stack between threads, at a loss."""
-    is_deep_stack = shape.stacked and len(shape.sizes) > 3 and shape.step_rows > 1
+    is_deep_stack = shape.stacked and shape.layers > 2 and shape.step_rows > 1
     return FROM_0_12 and is_deep_stack and shape.lanes * shape.largest_product > SLIGHT_PRODUCT
 
 
