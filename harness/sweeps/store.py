@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -97,8 +98,12 @@ class Store:
     def take(self, runs: Sequence[Run]) -> pa.Table:
         places = [self.places[run] for run in runs]
         tables = {path: _read(path) for path in dict.fromkeys(path for path, _ in places)}
-        starts = dict(zip(tables, np.cumsum([0, *map(len, tables.values())]).tolist(), strict=False))
-        return pa.concat_tables(tables.values()).take([starts[path] + row for path, row in places])
+        # Stretches of neighbouring rows, because Arrow's own `take` copies a list number by number.
+        stretches, taken = [], 0
+        for (path, offset), alike in groupby((path, row - n) for n, (path, row) in enumerate(places)):
+            stretches.append(tables[path].slice(offset + taken, len(list(alike))))
+            taken += len(stretches[-1])
+        return pa.concat_tables(stretches).combine_chunks()
 
     def checkpoint(self, job: Job) -> None:
         layout = [job.shape.lanes, job.shape.stacked, job.shape.tiles, *job.shape.sizes]

@@ -24,9 +24,7 @@ def _unfold(stored: pa.Table, steps: Array) -> dict[str, pa.Table]:
     def lists(table: str) -> dict[str, Any]:
         prefix = f"{table}."
         return {
-            n.removeprefix(prefix): stored[n].combine_chunks()
-            for n in stored.column_names
-            if n.startswith(prefix)
+            n.removeprefix(prefix): stored[n].chunk(0) for n in stored.column_names if n.startswith(prefix)
         }
 
     def tidy(table: str, repeats: Any, **index: Array) -> pa.Table:
