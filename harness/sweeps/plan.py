@@ -1,13 +1,14 @@
 """Split a grid into jobs that keep every worker busy."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.sweeps.job import Job, with_legs
 from harness.sweeps.settings import Grid, Run, Settings
 from harness.sweeps.shaping import MOST_JOB_RUNS, choose_shapes, work_seconds
+from harness.training import cost
 from harness.training.shape import Shape
 
 JOBS_PER_WORKER = 8
@@ -42,4 +43,10 @@ def plan(settings: Settings, grid: Grid, missing: Sequence[Run], workers: int, o
         jobs += [
             Job(sized, runs[start : start + sized.capacity]) for start in range(0, len(runs), sized.capacity)
         ]
-    return sorted(jobs, key=lambda job: -work_seconds(settings, job.shape, len(job.runs)))
+    sharing = Counter(job.shape for job in jobs)
+
+    def seconds(job: Job) -> float:
+        compiling = cost.compile_seconds(job.shape) / sharing[job.shape]
+        return compiling + work_seconds(settings, job.shape, len(job.runs))
+
+    return sorted(jobs, key=seconds, reverse=True)
