@@ -19,7 +19,9 @@ from harness.training import cost
 from harness.training.shape import Shape
 
 SLICE_SECONDS = 2.0  # between checkpoints
-CALL_SECONDS = 0.5
+# While every core is busy, XLA 0.12 holds on to memory for each product of a call, so calls are brief.
+# They are longer only where that repays moving the weights in and out.
+CALL_SECONDS, LONGEST_CALL_SECONDS, CALL_SECONDS_PER_WEIGHT = 0.07, 0.5, 1e-7
 HELPER_THREADS = 5  # for the twins, the verdicts, the recorder and its measures, when a core is spare
 
 
@@ -29,7 +31,9 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
     _keep_freed_memory()
     shape, groups = job.shape, cohorts(settings, job)
     state = {name: np.copy(value) for name, value in job.state.items()} or _start(settings, job, groups)
-    stride = max(1, int(CALL_SECONDS / (cost.step_seconds(shape) * shape.capacity)))
+    for_weights = min(LONGEST_CALL_SECONDS, CALL_SECONDS_PER_WEIGHT * shape.capacity * shape.parameters)
+    call_seconds = max(CALL_SECONDS, for_weights)
+    stride = max(1, int(call_seconds / (cost.step_seconds(shape) * shape.capacity)))
     with ThreadPoolExecutor(HELPER_THREADS) as pool:
         spare_core = SpareCore(pool, core_is_spare or Event())
         twins = Twins(settings, job, groups, state, spare_core)
@@ -47,7 +51,7 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
             began = time.monotonic()
             trained = twins.train(legs)
             speed = sum(legs) / (time.monotonic() - began + 1e-6)
-            stride = max(1, min(4 * stride, int(CALL_SECONDS * speed)))
+            stride = max(1, min(4 * stride, int(call_seconds * speed)))
             if at_records:
                 recorder.add(partial(twins.snapshots, *trained), len(legs))
             if time.monotonic() > deadline:

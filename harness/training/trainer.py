@@ -18,7 +18,7 @@ from harness.training.kernel import NEVER, Tiles
 from harness.training.shape import Shape
 
 PERIOD = 12  # a run is retired once its weights repeat, bit for bit, after this many steps
-LEAST_STEPS_TO_LOOK = 16 * PERIOD
+STEPS_BETWEEN_LOOKS = 16 * PERIOD
 
 _copies: WeakKeyDictionary[Problem, dict[object, list[Array]]] = WeakKeyDictionary()
 
@@ -68,6 +68,7 @@ class Trainer:
         self.tables = _on_device(problem, shape.network.dtype, rows_first=bool(shape.batch))
         self.real = np.dtype(shape.network.dtype)
         self.spent: list[list[Array]] = []  # earlier calls' pieces; several, if threads called at once
+        self.steps_since_look = 0  # for runs that repeat
 
     def advance(
         self,
@@ -84,8 +85,11 @@ class Trainer:
         A full-batch step depends on the weights alone. So a run whose weights have repeated is in a cycle
         for good, and only the remainder of its steps by PERIOD has to be taken.
         """
-        if orders is not None or sum(legs) < LEAST_STEPS_TO_LOOK or legs[-1] < PERIOD or cycling.all():
+        self.steps_since_look += sum(legs)
+        is_due = self.steps_since_look >= STEPS_BETWEEN_LOOKS and legs[-1] >= PERIOD
+        if orders is not None or not is_due or cycling.all():
             return Progress(*self._train(weights, rates, legs, target, cycling, orders), cycling)
+        self.steps_since_look = 0
         shortened = [*legs[:-1], legs[-1] - PERIOD]
         snapshots, reached = self._train(weights, rates, shortened, target, cycling, None)
         later, reached_later = self._train(snapshots[-1], rates, [PERIOD], target, cycling, None)
