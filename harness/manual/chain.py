@@ -14,7 +14,7 @@ Nothing here writes in place or branches on a value, so the same text runs on Nu
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from harness.manual.links import ACTIVATIONS, Activation, Loss, head, total
 from harness.manual.matrices import product, product_with_transpose, transposed_product
@@ -47,11 +47,16 @@ def through_layer(layer: Layer, activation: Activation, a_in: Array) -> Forward:
     return Forward(layer, activation, a_in, z, *activation(z))
 
 
-def forward(network: Network, layers: Sequence[Layer], x: Array) -> list[Forward]:
+Through: TypeAlias = Callable[[Layer, Activation, Array], Forward]
+
+
+def forward(
+    network: Network, layers: Sequence[Layer], x: Array, through: Through = through_layer
+) -> list[Forward]:
     hidden = [ACTIVATIONS[name] for name in network.activations(len(layers))[:-1]]
     notes: list[Forward] = []
     for layer, activation in zip(layers, [*hidden, head(network)[0]], strict=True):
-        notes.append(through_layer(layer, activation, notes[-1].a if notes else x))
+        notes.append(through(layer, activation, notes[-1].a if notes else x))
     return notes
 
 
@@ -110,9 +115,14 @@ def loss(network: Network, layers: Sequence[Layer], x: Array, y: Array) -> Array
 
 
 def loss_and_gradient(
-    network: Network, layers: Sequence[Layer], x: Array, y: Array, links: Sequence[Links] | None = None
+    network: Network,
+    layers: Sequence[Layer],
+    x: Array,
+    y: Array,
+    links: Sequence[Links] | None = None,
+    through: Through = through_layer,
 ) -> tuple[Array, list[Layer]]:
-    notes = forward(network, layers, x)
+    notes = forward(network, layers, x, through)
     value, error = loss_and_error(network, notes, y)
     chain = backward(notes, error, links or [Links()] * len(layers), network.l2)
     return value, [found.gradient for found in chain]

@@ -24,6 +24,7 @@ OWN_LOSS = {"manual": chain.loss, "autodiff": autodiff.loss}
 class Hints(NamedTuple):
     """How to make the same arithmetic faster on a CPU."""
 
+    through: chain.Through = chain.through_layer
     links: Callable[[chain.Links], chain.Links] = lambda links: links
     sums: autodiff.Affine = autodiff.affine
     block_rows: int | None = None
@@ -61,7 +62,7 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
     def manual_step(index: Array, state: tuple[list[Layer], Array]) -> tuple[list[Layer], Array]:
         layers, reached = state
         links = [hints.links(link) for link in procedure_links(shape.procedure, rates)]
-        by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
+        by_hand = partial(chain.loss_and_gradient, network, layers, links=links, through=hints.through)
         block_rows = hints.block_rows if splits_by_rows(shape.procedure) else None
         loss, gradient = over_rows(by_hand, *batch(index), block_rows=block_rows)
         if tile.order is None:

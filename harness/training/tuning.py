@@ -9,6 +9,7 @@ from jax.experimental.xla_metadata import set_xla_metadata
 
 from harness import autodiff
 from harness.manual import chain
+from harness.manual.links import Activation
 from harness.problem.network import Array, Layer
 from harness.training import cost
 from harness.training.cost import FROM_0_12
@@ -35,8 +36,8 @@ def _once(shape: Shape, array: Array) -> Array:
 
 
 def _inputs_once(shape: Shape, array: Array) -> Array:
-    """On one row a weight's gradient is no library product, but part of the loop that updates it."""
-    return _stored(array) if shape.step_rows == 1 and not shape.is_small else array
+    """Side by side, or on one row, a product is a plain loop that would recompute them for every unit."""
+    return _stored(array) if shape.side_by_side or (shape.step_rows == 1 and not shape.is_small) else array
 
 
 def _is_worth_turning(shape: Shape, layer: Layer) -> bool:
@@ -58,18 +59,19 @@ _affine_back_by_columns = jax.custom_vjp(autodiff.affine)
 _affine_back_by_columns.defvjp(_affine_and_pullback, lambda pullback, error: pullback(error))
 
 
+def _through(shape: Shape, layer: Layer, activation: Activation, a_in: Array) -> chain.Forward:
+    return chain.through_layer(layer, activation, _inputs_once(shape, a_in))
+
+
 def _links(shape: Shape, links: chain.Links) -> chain.Links:
     def delta(note: chain.Forward, error: Array) -> Array:
         return _once(shape, links.delta(note, error))
-
-    def weight(note: chain.Forward, error: Array, delta: Array) -> Array:
-        return links.weight(note._replace(a_in=_inputs_once(shape, note.a_in)), error, delta)
 
     def error_below(note: chain.Forward, found: chain.Backward) -> Array:
         layer = _by_columns(note.layer) if _is_worth_turning(shape, note.layer) else note.layer
         return links.error_below(note._replace(layer=layer), found)
 
-    return links._replace(delta=delta, weight=weight, error_below=error_below)
+    return links._replace(delta=delta, error_below=error_below)
 
 
 def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
@@ -80,7 +82,9 @@ def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
 
 
 def train_with_hints(shape: Shape, *arguments: Any) -> Trained:
-    hints = Hints(partial(_links, shape), partial(_sums, shape), shape.step_block_rows)
+    hints = Hints(
+        partial(_through, shape), partial(_links, shape), partial(_sums, shape), shape.step_block_rows
+    )
     kernel = partial(train, shape, hints)
     if not shape.is_small:
         return kernel(*arguments)
