@@ -8,7 +8,8 @@ import jaxlib.version
 from harness.training.shape import Shape
 
 FROM_0_12 = jaxlib.version.__version_info__ >= (0, 12)
-UNROLLED_TERMS = {1: 10, 3: 20}  # the longest sum that the compiler unrolls, at each optimisation level
+# The longest sums that the compiler unrolls: over rows, and at each optimisation level over units.
+UNROLLED_ROWS, UNROLLED_UNITS = 16, {1: 20, 3: 32}
 VECTOR_UNITS = 8  # without lanes, a step on a few rows is vectorised over the units
 CACHED_VALUES = 100_000
 HASTY_SHARE = 0.35 if FROM_0_12 else 0.6  # of a compilation, that haste saves
@@ -27,18 +28,14 @@ def _later_weights(shape: Shape) -> int:
     return shape.parameters - shape.sizes[0] * shape.sizes[1]
 
 
-def _spilled(values: int) -> float:
-    """The share of the full price for values that outgrow the cache."""
-    return min(1, values / CACHED_VALUES)
-
-
 def _side_by_side_nanoseconds(shape: Shape) -> float:
-    weights, rows, unrolled = shape.parameters, shape.step_rows, UNROLLED_TERMS[shape.optimisation_level]
+    (inputs, width), rows = shape.sizes[:2], shape.step_rows
+    unrolled = UNROLLED_UNITS[shape.optimisation_level]
     # Sums over rows or over units cost extra where they stay loops.
-    products = weights * (1.5 + 2 * (rows > unrolled) + _spilled(weights * shape.lanes))
-    products += 3 * _later_weights(shape) * (shape.sizes[1] > unrolled)
-    gathered = 6.5 * shape.sizes[0] if shape.batch else 0
-    return 500 * shape.layers / min(shape.lanes, 16) + rows * (products + gathered)
+    products = shape.parameters * (0.75 + 2.2 * (rows > UNROLLED_ROWS))
+    products += inputs * width * (inputs > unrolled) + 3 * _later_weights(shape) * (width > unrolled)
+    gathered = 2 * inputs if shape.batch else 0
+    return 400 * shape.layers / min(shape.lanes, 16) + rows * (2 * shape.units + products + gathered)
 
 
 def _small_nanoseconds(shape: Shape) -> float:
@@ -53,7 +50,8 @@ def _library_nanoseconds(shape: Shape) -> float:
     weights, rows, inputs = shape.parameters, shape.step_rows, shape.sizes[0]
     calls = shape.layers * rows / (shape.step_block_rows or rows) / shape.tile_runs
     # A stack reads a full batch once, but gathers a mini-batch for each run.
-    reads = 0.7 + _spilled(rows * inputs * shape.tile_runs) if shape.batch else 1 / shape.tile_runs
+    spilled = min(1, rows * inputs * shape.tile_runs / CACHED_VALUES)
+    reads = 0.7 + spilled if shape.batch else 1 / shape.tile_runs
     per_row = 11 * shape.units + 0.25 * weights + 0.7 * _later_weights(shape) + 2.2 * inputs * reads
     return calls * (700 if FROM_0_12 else 8_000) + 3 * weights + rows * per_row
 
