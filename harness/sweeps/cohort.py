@@ -14,6 +14,7 @@ from harness.training.shape import Shape
 
 ELEMENTS_AT_ONCE = 60_000  # keeps NumPy's temporaries in the cache
 LEAST_BLOCK_ROWS = 600  # with fewer, adding up the blocks' gradients costs more than the cache saves
+NARROW_UNITS, CACHED_INPUTS = 16, 150_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,11 @@ class Cohort:
     @property
     def block_rows(self) -> int:
         """How many of one network's rows to evaluate at once."""
-        return max(LEAST_BLOCK_ROWS, ELEMENTS_AT_ONCE // max(self.sizes[1:]))
+        rows = max(LEAST_BLOCK_ROWS, ELEMENTS_AT_ONCE // max(self.sizes[1:]))
+        if self.sizes[1] > NARROW_UNITS:
+            return rows
+        # Narrow networks mostly wait for their inputs, so a block's stay in the cache from one to the next.
+        return min(rows, max(LEAST_BLOCK_ROWS // 4, CACHED_INPUTS // self.sizes[0]))
 
     def blocks(self, count: int, rows: int) -> Iterator[slice]:
         """Slices of `count` networks, each few enough to evaluate at once on `rows` rows."""

@@ -38,10 +38,7 @@ class Snapshots(NamedTuple):
 def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, spare_core: SpareCore) -> dict[str, Array]:
     """Measures as (records, runs), and those named layer_ as (records, runs, layers)."""
     records, runs = len(snapshots.manual), len(cohort.seeds)
-    count, problem = records * runs, setup.problem
-    rows = problem.rows
-    if snapshots.rows is not None and snapshots.loss_manual is not None:  # NumPy has few of them left to do
-        rows = max(snapshots.rows.shape[-1], problem.holdout[0].shape[1] if problem.holdout else 0)
+    count, rows = records * runs, _rows_at_once(setup, cohort, snapshots)
     # The products see from the strides which layout this is. With one parameter, both have the same.
     is_tiny = rows * cohort.parameters <= SIDE_BY_SIDE_PRODUCTS or cohort.parameters == 1
     columns = _side_by_side if is_tiny else np.transpose
@@ -60,6 +57,17 @@ def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, spare_core: Spar
     parts = list(spare_core.map(measure_block, cohort.blocks(count, rows)))
     joined = {name: np.concatenate([part[name] for part in parts], dtype=float) for name in parts[0]}
     return {name: values.reshape(records, runs, *values.shape[1:]) for name, values in joined.items()}
+
+
+def _rows_at_once(setup: Setup, cohort: Cohort, snapshots: Snapshots) -> int:
+    """The most rows that one of NumPy's passes through a network takes."""
+    problem = setup.problem
+    block = min(problem.rows, cohort.block_rows)
+    if snapshots.rows is None:
+        training = block if splits_by_rows(setup.manual) else problem.rows
+    else:
+        training = max(snapshots.rows.shape[-1], block if snapshots.loss_manual is None else 0)
+    return max(training, problem.holdout[0].shape[1] if problem.holdout else 0)
 
 
 def _side_by_side(per_network: Array) -> Array:

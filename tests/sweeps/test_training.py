@@ -135,8 +135,13 @@ def test_a_run_does_not_depend_on_the_grid():
     )
 
 
-@pytest.mark.parametrize(("width", "batch"), [(9, None), (9, 4), (40, None)])
-def test_records_do_not_depend_on_how_many_are_measured_at_once(monkeypatch, width, batch):
+WIDE_TABLE = np.split(np.random.default_rng(0).random((500, 801)), [800], axis=1)  # measured in blocks
+
+
+@pytest.mark.parametrize(
+    ("data", "width", "batch"), [((X, Y), 9, None), ((X, Y), 9, 4), ((X, Y), 40, None), (WIDE_TABLE, 3, None)]
+)
+def test_records_do_not_depend_on_how_many_are_measured_at_once(monkeypatch, data, width, batch):
     options = {
         "widths": width,
         "depths": 1,
@@ -146,9 +151,9 @@ def test_records_do_not_depend_on_how_many_are_measured_at_once(monkeypatch, wid
         "batch_size": batch,
         "l2": 0.1,
     }
-    together = harness.sweep(data=(X, Y), **options)
+    together = harness.sweep(data=data, **options)
     monkeypatch.setattr("harness.sweeps.cohort.ELEMENTS_AT_ONCE", 1)
-    singly = harness.sweep(data=(X, Y), **options)
+    singly = harness.sweep(data=data, **options)
     for table in ("history", "layers"):
         pd.testing.assert_frame_equal(together.read(table), singly.read(table), check_exact=True)
 
