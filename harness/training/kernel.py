@@ -24,6 +24,7 @@ OWN_LOSS = {"manual": chain.loss, "autodiff": autodiff.loss}
 class Hints(NamedTuple):
     """How to make the same arithmetic faster on a CPU."""
 
+    weights: Callable[[Array], Array] = lambda flat: flat
     through: chain.Through = chain.through_layer
     links: Callable[[chain.Links], chain.Links] = lambda links: links
     sums: autodiff.Affine = autodiff.affine
@@ -74,7 +75,7 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
         gradient = over_rows(by_jax, *batch(index), block_rows=hints.block_rows)
         return descended([layer.map(lambda tensor: keep * tensor) for layer in layers], gradient)
 
-    layers = packing.to_layers(tile.weights, shape.sizes, network.bias)
+    layers = packing.to_layers(hints.weights(tile.weights), shape.sizes, network.bias)
     reached = jnp.full(tile.target.shape, NEVER, np.int32)
     if "manual" in shape.sides:
         layers, reached = jax.lax.fori_loop(np.int32(0), tile.steps["manual"], manual_step, (layers, reached))

@@ -59,6 +59,11 @@ _affine_back_by_columns = jax.custom_vjp(autodiff.affine)
 _affine_back_by_columns.defvjp(_affine_and_pullback, lambda pullback, error: pullback(error))
 
 
+def _weights(shape: Shape, flat: Array) -> Array:
+    """Runs are turned side by side faster at once than layer by layer."""
+    return _stored(flat) if shape.side_by_side else flat
+
+
 def _through(shape: Shape, layer: Layer, activation: Activation, a_in: Array) -> chain.Forward:
     return chain.through_layer(layer, activation, _inputs_once(shape, a_in))
 
@@ -83,7 +88,11 @@ def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
 
 def train_with_hints(shape: Shape, *arguments: Any) -> Trained:
     hints = Hints(
-        partial(_through, shape), partial(_links, shape), partial(_sums, shape), shape.step_block_rows
+        weights=partial(_weights, shape),
+        through=partial(_through, shape),
+        links=partial(_links, shape),
+        sums=partial(_sums, shape),
+        block_rows=shape.step_block_rows,
     )
     kernel = partial(train, shape, hints)
     if not shape.is_small:
