@@ -27,6 +27,8 @@ def parse(cell: str, decimal: str) -> float:
     text = unicodedata.normalize("NFKC", cell).translate(_SIGNS).strip().removeprefix("'")
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = "-" + text[1:-1].strip()
+    elif text.endswith("-") and decimal in text:  # a ledger's; without decimals it may be a grade or a range
+        text = "-" + text[:-1]
     return float(text.translate(_TO_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else math.nan
 
 

@@ -58,6 +58,14 @@ def test_any_dialect_reads_back(
     assert found.features == tuple(names if header else (f"column {i + 1}" for i in range(columns)))
 
 
+@pytest.mark.parametrize("negative", ["-{}", "({})", "{}-"])
+@pytest.mark.parametrize("mark", ".,")
+def test_negative_numbers_as_ledgers_write_them(read, negative, mark):
+    cells = [(negative if n % 2 else "{}").format(f"{n}{mark}25") for n in range(8)]
+    found = read("balance;y\n" + "".join(f"{cell};{n * n}\n" for n, cell in enumerate(cells)))
+    assert found.x.ravel().tolist() == [(-1) ** n * (n + 0.25) for n in range(8)]
+
+
 def test_every_container_gives_the_same(tmp_path):
     frame = pd.DataFrame(
         {"a": [1.5, 2, np.nan, 4, 5, 6], "b": list("uvuvuv"), "y": [0.1, 0.2, 0.3, 0.4, 0.5, 0.7]}
