@@ -92,12 +92,12 @@ def training_kernel(shape: Shape) -> Any:
 
 @_shared
 def loss_kernel(shape: Shape) -> Any:
-    """([], each side's weights of `shape.capacity` runs, x, y) -> losses. Call it in full precision."""
+    """([], each side's weights, how many runs they hold, x, y) -> losses. Call it in full precision."""
     _, x, y, _ = _argument_types(replace(shape, batch=None))
-    weights = jax.ShapeDtypeStruct((shape.capacity, shape.parameters), x.dtype)
+    weights = jax.ShapeDtypeStruct((shape.loss_capacity, shape.parameters), x.dtype)
     return _compile(
         partial(losses, shape, Hints()),
         partial(tuning.losses_with_hints, shape),
         tuning.loss_options(),
-        ([], dict.fromkeys(shape.loss_sides, weights), x, y),
+        ([], dict.fromkeys(shape.loss_sides, weights), jax.ShapeDtypeStruct((), np.uint32), x, y),
     )

@@ -114,15 +114,19 @@ def train(shape: Shape, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Ar
     return jax.lax.scan(leg, tiles.weights[0], (jnp.arange(len(tiles.weights)), tiles))[1]
 
 
-def losses(shape: Shape, hints: Hints, weights: dict[str, Array], x: Array, y: Array) -> dict[str, Array]:
-    """The loss on all the rows, by each side's own forward pass, for its (runs, parameters)."""
+def losses(
+    shape: Shape, hints: Hints, weights: dict[str, Array], runs: Array, x: Array, y: Array
+) -> dict[str, Array]:
+    """The loss on all the rows, by each side's own forward pass, for the first `runs` of its weights."""
     network = shape.network
 
-    def loss(x: Array, y: Array, flats: dict[str, Array]) -> dict[str, Array]:
-        layers = {side: packing.to_layers(flat, shape.sizes, network.bias) for side, flat in flats.items()}
-        return {side: OWN_LOSS[side](network, layers[side], x, y) for side in flats}
+    def with_loss(x: Array, y: Array, run: Array, found: dict[str, Array]) -> dict[str, Array]:
+        layers = {side: packing.to_layers(weights[side][run], shape.sizes, network.bias) for side in found}
+        loss = {side: OWN_LOSS[side](network, layers[side], x, y) for side in found}
+        return {side: jax.lax.dynamic_update_index_in_dim(found[side], loss[side], run, 0) for side in found}
 
     def every_loss(x: Array, y: Array) -> dict[str, Array]:
-        return jax.lax.map(partial(loss, x, y), weights)
+        zeros = dict.fromkeys(weights, jnp.zeros(shape.loss_capacity, x.dtype))
+        return jax.lax.fori_loop(np.uint32(0), runs, partial(with_loss, x, y), zeros)
 
     return over_rows(every_loss, x, y, block_rows=hints.block_rows)  # each block is read once, for all runs

@@ -56,6 +56,11 @@ class Shape:
         return self.tiles * self.tile_runs
 
     @property
+    def loss_capacity(self) -> int:
+        """With room for one run only, XLA would drop the loop over runs and round differently."""
+        return max(self.capacity, 2)
+
+    @property
     def step_rows(self) -> int:
         return self.batch or self.rows
 

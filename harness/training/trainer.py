@@ -185,10 +185,12 @@ def losses(shape: Shape, problem: Problem, snapshots: dict[str, Array]) -> dict[
     """The loss on all the rows at each of `shape.loss_sides`' snapshots, in a third of NumPy's time."""
     legs, runs, parameters = snapshots["autodiff"].shape
     dtype = shape.network.dtype
-    filled = {
-        side: _filled(snapshots[side], (legs, shape.capacity, parameters), dtype) for side in shape.loss_sides
-    }
+    axes = (legs, shape.loss_capacity, parameters)
+    filled = {side: _filled(snapshots[side], axes, dtype) for side in shape.loss_sides}
     kernel, tables = loss_kernel(shape), _on_device(problem, dtype, rows_first=False)
     with autodiff.full_precision():
-        found = [kernel([], {side: filled[side][leg] for side in filled}, *tables) for leg in range(legs)]
+        found = [
+            kernel([], {side: filled[side][leg] for side in filled}, np.uint32(runs), *tables)
+            for leg in range(legs)
+        ]
     return {side: np.array([leg[side] for leg in found])[:, :runs] for side in filled}

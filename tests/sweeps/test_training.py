@@ -215,6 +215,17 @@ def test_compiled_losses_equal_numpys(monkeypatch, batch, rows):
     pd.testing.assert_frame_equal(history, expected, rtol=1e-13, atol=0)
 
 
+@pytest.mark.parametrize(("dtype", "l2"), [("float64", 0), ("float32", 0.1)])
+def test_compiled_losses_do_not_depend_on_how_many_runs_a_job_holds(dtype, l2):
+    generator = np.random.default_rng(0)
+    setup = make_setup(data=np.split(generator.random((20_000, 11)), [10], axis=1), dtype=dtype, l2=l2)
+    shape = Shape(setup.network, (10, 32, 1), 20_000, 16, 0, compiled_losses=True)
+    assert shape.loss_block_rows
+    weights = dict.fromkeys(SIDES, generator.normal(size=(30, 1, shape.parameters)).astype(dtype))
+    alone, among = (trainer.losses(replace(shape, tiles=tiles), setup.problem, weights) for tiles in (1, 9))
+    np.testing.assert_equal(alone, among)
+
+
 @pytest.mark.parametrize("manual", ["chain", "update-first"])
 @pytest.mark.parametrize(
     ("rows", "width", "depth", "steps", "lr"),
