@@ -36,6 +36,7 @@ def run(out: Path, quick: bool) -> None:
         study.median_and_range(axes[2], runs, "width", "relative_discrepancy", hue="init", legend=False)
         axes[2].axhline(2.0**-52, color="0.3", linestyle=":", label="machine epsilon")
         axes[2].set(title="(c) Agreement with jax.grad", ylabel="Relative discrepancy", yscale="log")
+        axes[2].margins(y=0.12)  # room for the legend
         axes[2].legend(loc="upper left")
         for ax in axes:
             study.doubling_axis(ax, widths[:: 1 if quick else 2], "Hidden neurons")
