@@ -14,7 +14,8 @@ from harness.training.shape import Shape
 
 ELEMENTS_AT_ONCE = 60_000  # keeps NumPy's temporaries in the cache
 LEAST_BLOCK_ROWS = 600  # with fewer, adding up the blocks' gradients costs more than the cache saves
-NARROW_UNITS, CACHED_INPUTS = 16, 150_000
+# Narrow networks mostly wait for their inputs, so they take smaller blocks, whose inputs stay in the cache.
+NARROW_UNITS, CACHED_INPUTS, LEAST_NARROW_BLOCK_ROWS = 16, 150_000, 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +43,7 @@ class Cohort:
         rows = max(LEAST_BLOCK_ROWS, ELEMENTS_AT_ONCE // max(self.sizes[1:]))
         if self.sizes[1] > NARROW_UNITS:
             return rows
-        # Narrow networks mostly wait for their inputs, so a block's stay in the cache from one to the next.
-        return min(rows, max(LEAST_BLOCK_ROWS // 4, CACHED_INPUTS // self.sizes[0]))
+        return min(rows, max(LEAST_NARROW_BLOCK_ROWS, CACHED_INPUTS // self.sizes[0]))
 
     def blocks(self, count: int, rows: int) -> Iterator[slice]:
         """Slices of `count` networks, each few enough to evaluate at once on `rows` rows."""

@@ -60,7 +60,7 @@ def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, spare_core: Spar
 
 
 def _rows_at_once(setup: Setup, cohort: Cohort, snapshots: Snapshots) -> int:
-    """The most rows that one of NumPy's passes through a network takes."""
+    """About how many rows the largest of `_measure`'s passes takes. Uneven blocks are up to twice as long."""
     problem = setup.problem
     block = min(problem.rows, cohort.block_rows)
     if snapshots.rows is None:
