@@ -6,8 +6,7 @@ array library from its arguments, so a loss can be read off in NumPy without a c
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
@@ -15,6 +14,10 @@ import numpy as np
 from harness.problem.network import LEAK, Array, Layer, Network
 
 Affine: TypeAlias = Callable[[Layer, Array], Array]
+
+# For a GPU, XLA otherwise times several ways to compute each product. That takes seconds, and the winner,
+# with its rounding, differs from process to process.
+REPEATABLE: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
 
 
 @contextmanager
@@ -106,7 +109,7 @@ def gradient(
     return jax.grad(lambda varied: loss(network, varied, x, y, sigmoid, sums).sum())(list(layers))
 
 
-_compiled_gradient = partial(jax.jit, static_argnums=(0, 4))(gradient)
+_compiled_gradient = jax.jit(gradient, static_argnums=(0, 4), compiler_options=REPEATABLE)
 
 
 def numpy_gradient(

@@ -7,13 +7,12 @@ from dataclasses import replace
 
 from harness.sweeps.job import Job, with_legs
 from harness.sweeps.settings import Grid, Run, Settings
-from harness.sweeps.shaping import MOST_JOB_RUNS, choose_shapes, work_seconds
+from harness.sweeps.shaping import choose_shapes, most_job_runs, work_seconds
 from harness.training import cost
 from harness.training.shape import Shape
 
 JOBS_PER_WORKER = 8
 USUAL_JOB_SECONDS, LEAST_JOB_SECONDS = 4.0, 0.8
-MOST_JOB_NUMBERS = 1_000_000  # weights and records of one twin
 
 
 def plan(settings: Settings, grid: Grid, missing: Sequence[Run], workers: int, on_cpu: bool) -> list[Job]:
@@ -34,8 +33,7 @@ def plan(settings: Settings, grid: Grid, missing: Sequence[Run], workers: int, o
 
     jobs = []
     for shape, runs in groups.items():
-        numbers = shape.parameters + settings.records * 2 * len(shape.sizes)
-        most_tiles = max(1, min(MOST_JOB_RUNS, MOST_JOB_NUMBERS // numbers) // shape.tile_runs)
+        most_tiles = max(1, most_job_runs(settings, shape) // shape.tile_runs)
         all_tiles = math.ceil(len(runs) / shape.tile_runs)
         shares = round(work_seconds(settings, shape, len(runs)) / job_seconds)
         count = max(shares, math.ceil(all_tiles / most_tiles))

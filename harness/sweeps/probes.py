@@ -85,8 +85,8 @@ def _gradient_on(setup: Setup, shape: Shape, rows: Array, runs: int) -> Callable
         batches = np.tile(rows, (1, runs, 1))
     else:
         problem = Problem(*(table.take(rows, axis=1) for table in (problem.x, problem.y)))
-    trainer = Trainer(shape, "autodiff", problem)
-    return lambda weights: trainer.gradient(weights[None], batches)[0]
+    trainer, rates = Trainer(shape, "autodiff", problem), np.zeros((runs, shape.rates))
+    return lambda weights: trainer.gradients(weights[None], rates, batches)["autodiff"][0]
 
 
 def _telling_rows(x: Array, count: int) -> Array:

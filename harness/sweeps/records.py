@@ -30,9 +30,10 @@ class Snapshots(NamedTuple):
     manual: Array
     autodiff: Array
     reference: Array  # jax.grad at the manual twin's weights
-    rows: Array | None  # the mini-batch that it was taken on
-    loss_manual: Array | None = None  # where a kernel has computed them
-    loss_autodiff: Array | None = None
+    gradient: Array | None  # the manual one there. This and the losses are None unless a kernel computed them
+    rows: Array | None  # the mini-batch that the gradients are taken on
+    loss_manual: Array | None
+    loss_autodiff: Array | None
 
 
 def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, spare_core: SpareCore) -> dict[str, Array]:
@@ -43,8 +44,8 @@ def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, spare_core: Spar
     is_tiny = rows * cohort.parameters <= SIDE_BY_SIDE_PRODUCTS or cohort.parameters == 1
     columns = _side_by_side if is_tiny else np.transpose
     fields = [
-        *(cohort.unpadded(weights).reshape(count, -1) for weights in snapshots[:3]),
-        *(a if a is None else a[:, cohort.members].reshape(count, *a.shape[2:]) for a in snapshots[3:]),
+        *(a if a is None else cohort.unpadded(a).reshape(count, -1) for a in snapshots[:4]),
+        *(a if a is None else a[:, cohort.members].reshape(count, *a.shape[2:]) for a in snapshots[4:]),
     ]
     lrs = np.tile(cohort.lrs, records).astype(setup.network.dtype)
 
@@ -63,11 +64,13 @@ def _rows_at_once(setup: Setup, cohort: Cohort, snapshots: Snapshots) -> int:
     """About how many rows the largest of `_measure`'s passes takes. Uneven blocks are up to twice as long."""
     problem = setup.problem
     block = min(problem.rows, cohort.block_rows)
-    if snapshots.rows is None:
-        training = block if splits_by_rows(setup.manual) else problem.rows
-    else:
-        training = max(snapshots.rows.shape[-1], block if snapshots.loss_manual is None else 0)
-    return max(training, problem.holdout[0].shape[1] if problem.holdout else 0)
+    full_batch = block if splits_by_rows(setup.manual) else problem.rows
+    batch = full_batch if snapshots.rows is None else snapshots.rows.shape[-1]
+    return max(
+        batch if snapshots.gradient is None else 1,
+        block if snapshots.loss_autodiff is None else 1,
+        problem.holdout[0].shape[1] if problem.holdout else 1,
+    )
 
 
 def _side_by_side(per_network: Array) -> Array:
@@ -88,7 +91,9 @@ def _measure(setup: Setup, cohort: Cohort, at: Snapshots, lrs: Array) -> dict[st
     x, y = problem.x[..., None], problem.y[..., None]
     by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
     loss, twin_loss = at.loss_manual, at.loss_autodiff
-    if at.rows is None:
+    if at.gradient is not None:
+        gradient = to_layers(at.gradient, cohort.sizes, cohort.bias)
+    elif at.rows is None:
         loss, gradient = _in_blocks(
             by_hand, x, y, cohort.block_rows if splits_by_rows(setup.manual) else None
         )

@@ -12,13 +12,14 @@ from harness.training import cost, tuning
 from harness.training.shape import LANES, Shape
 
 MOST_JOB_RUNS = 2048
+MOST_JOB_NUMBERS = 1_000_000  # weights and records of one twin
 MOST_PADDED_WIDTHS = 64  # in one shape
 MOST_LANE_PRODUCTS = 50_000  # rows x parameters
 CACHED_NUMBERS = 64_000  # of one stack, on a CPU
 # From this many rows x inputs, runs gain by one product for all their first layers, of up to this many units.
 SHARED_INPUTS, STACKED_UNITS = 10_000, 128
 LONGEST_STACK_STEP_SECONDS = 2  # since checkpoints come between steps
-ACCELERATOR_NUMBERS = 10_000_000
+ACCELERATOR_NUMBERS = 5_000_000  # of one stack: enough to hide the wait for launches
 SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the work by then
 # Rows x units from which losses are worth compiling: in one record, and in all of a shape's.
 COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 10_000, 40_000_000
@@ -38,6 +39,11 @@ def work_seconds(settings: Settings, shape: Shape, runs: int) -> float:
     return training + runs * settings.records * cost.record_seconds(shape)
 
 
+def most_job_runs(settings: Settings, shape: Shape) -> int:
+    numbers = shape.parameters + settings.records * 2 * len(shape.sizes)
+    return min(MOST_JOB_RUNS, MOST_JOB_NUMBERS // numbers)
+
+
 def choose_shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> dict[int, Shape]:
     """Each width's shape, from the cheapest split of the widths into groups padded to their widest."""
     per_width = len(grid.lrs) * len(grid.seeds)
@@ -46,7 +52,8 @@ def choose_shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> d
         splits, layouts = [], _cpu_layouts(settings, width, depth)
         for start in range(max(0, end - MOST_PADDED_WIDTHS), end):
             runs = (end - start) * per_width
-            seconds, shape = _cheapest(settings, layouts if on_cpu else [_one_stack(layouts[0], runs)], runs)
+            choices = layouts if on_cpu else [_accelerator_stack(settings, layouts[0], runs)]
+            seconds, shape = _cheapest(settings, choices, runs)
             splits.append((best[start].seconds + seconds, start, shape))
         seconds, start, shape = min(splits, key=lambda split: split[0])
         best.append(_Split(seconds, (*best[start].groups, (grid.widths[start:end], shape))))
@@ -82,10 +89,11 @@ def _may_stack(settings: Settings, stack: Shape) -> bool:
     return reads_together and is_narrow and is_brief and splits_by_rows(settings.setup.manual)
 
 
-def _one_stack(single: Shape, runs: int) -> Shape:
-    """An accelerator takes as many runs at once as will fit."""
-    lanes = max(1, min(runs, MOST_JOB_RUNS, ACCELERATOR_NUMBERS // _numbers(single)))
-    return replace(single, lanes=lanes, stacked=True)
+def _accelerator_stack(settings: Settings, single: Shape, runs: int) -> Shape:
+    """The fewest equal stacks that hold the runs."""
+    gathered = (single.batch or 0) * single.sizes[0]
+    most = max(1, min(most_job_runs(settings, single), ACCELERATOR_NUMBERS // (_numbers(single) + gathered)))
+    return replace(single, lanes=math.ceil(runs / math.ceil(runs / most)), stacked=True, accelerated=True)
 
 
 def _cheapest(settings: Settings, layouts: Sequence[Shape], runs: int) -> tuple[float, Shape]:

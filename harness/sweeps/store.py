@@ -19,7 +19,7 @@ from harness.folders import TEMPORARY, replacing, require_unused
 from harness.sweeps.job import Job, single_run, with_legs
 from harness.sweeps.manifest import read_manifest, require_same_sweep, write_manifest
 from harness.sweeps.settings import KEYS, Run, Settings
-from harness.training.shape import EFFORTS
+from harness.training.shape import SWITCHES
 
 logger = logging.getLogger("harness")
 
@@ -107,9 +107,9 @@ class Store:
 
     def checkpoint(self, job: Job) -> None:
         layout = [job.shape.lanes, job.shape.stacked, job.shape.tiles, *job.shape.sizes]
-        effort = [name for name in EFFORTS if getattr(job.shape, name)]
+        switches = [name for name in SWITCHES if getattr(job.shape, name)]
         with replacing(self._path(job, ".npz")) as temporary:
-            np.savez(temporary, runs=np.array(job.runs), layout=layout, effort=effort, **job.state)
+            np.savez(temporary, runs=np.array(job.runs), layout=layout, effort=switches, **job.state)
 
     def unfinished(self, missing: Sequence[Run], settings: Settings) -> list[Job]:
         """The checkpointed jobs that consist of missing runs."""
@@ -126,13 +126,13 @@ class Store:
                 continue
             if free.issuperset(runs):
                 free.difference_update(runs)
-                effort: dict[str, Any] = {name: name in stored for name in EFFORTS}
+                switches: dict[str, Any] = {name: name in stored for name in SWITCHES}
                 shape = replace(
                     single_run(settings, tuple(sizes)),
                     lanes=lanes,
                     stacked=bool(stacked),
                     tiles=tiles,
-                    **effort,
+                    **switches,
                 )
                 jobs.append(Job(with_legs(settings, shape), runs, state))
             elif all(run in self.places for run in runs):

@@ -53,7 +53,12 @@ class Twins:
             steps = np.add.outer(ends - legs, np.arange(max(legs)))  # a shorter leg leaves some unused
             orders = batches.take(steps, axis=0, mode="clip").swapaxes(1, 2)
             following = batches[ends]
-        manual, autodiff = self.spare_core.map(partial(self._train, legs, orders), self.trainers)
+        if self.shape.paired:
+            manual, autodiff = self._train_pair(legs, orders)
+        else:
+            manual, autodiff = self.spare_core.map(partial(self._train, legs, orders), SIDES)
+        for side, progress in zip(SIDES, (manual, autodiff), strict=True):
+            state[side], state[f"{side}_cycling"] = progress.snapshots[-1], progress.cycling
         state["reached"] = np.minimum(state["reached"], state["step"] + manual.reached)
         state["step"] = state["step"] + ends[-1]
         return manual.snapshots, autodiff.snapshots, following
@@ -62,14 +67,31 @@ class Twins:
         """What `train` returned, with the kernels' part of its records. The twins may have moved on."""
         weights = {"manual": manual, "autodiff": autodiff}
         loss = losses(self.shape, self.problem, weights) if self.shape.loss_sides else {}
-        reference = self.trainers["autodiff"].gradient(manual, rows)
-        return Snapshots(manual, autodiff, reference, rows, loss.get("manual"), loss.get("autodiff"))
+        gradient = self.trainers["autodiff"].gradients(manual, self.rates, rows)
+        return Snapshots(
+            manual,
+            autodiff,
+            gradient["autodiff"],
+            gradient.get("manual"),
+            rows,
+            loss.get("manual"),
+            loss.get("autodiff"),
+        )
 
     @np.errstate(all="ignore")
     def _train(self, legs: list[int], orders: Array | None, side: str) -> Progress:
-        state, cycling = self.state, f"{side}_cycling"
-        progress = self.trainers[side].advance(
-            state[side], self.rates, legs, target=state["target"], cycling=state[cycling], orders=orders
+        state, cycling = self.state, self.state[f"{side}_cycling"]
+        return self.trainers[side].advance(
+            state[side], self.rates, legs, target=state["target"], cycling=cycling, orders=orders
         )
-        state[side], state[cycling] = progress.snapshots[-1], progress.cycling
-        return progress
+
+    def _train_pair(self, legs: list[int], orders: Array | None) -> list[Progress]:
+        state = self.state
+        weights, cycling = (
+            np.hstack([state[side] for side in SIDES]),
+            state["manual_cycling"] & state["autodiff_cycling"],
+        )
+        both = self.trainers["manual"].advance(
+            weights, self.rates, legs, target=state["target"], cycling=cycling, orders=orders
+        )
+        return [both._replace(snapshots=half) for half in np.split(both.snapshots, 2, axis=-1)]

@@ -1,4 +1,4 @@
-"""Compile each kernel once: tuned on a CPU, and plain anywhere else."""
+"""Compile each kernel once, with the hints and options that suit its device."""
 
 import logging
 import threading
@@ -17,6 +17,14 @@ from harness.training.shape import Shape
 
 logger = logging.getLogger("harness")
 
+GPU_OPTIONS = {
+    # The whole loop becomes one CUDA graph, whose independent operations run at once.
+    "xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,WHILE",
+    "xla_gpu_graph_min_graph_size": 1,
+    "xla_gpu_command_buffer_scheduling_mode": "CONCURRENT",
+    "xla_gpu_enable_triton_gemm": False,  # untuned, it takes up to three times as long as cuBLAS
+}
+
 
 def _argument_types(shape: Shape) -> tuple[Any, ...]:
     real, legs = np.dtype(shape.network.dtype), shape.tiles * shape.legs
@@ -26,7 +34,7 @@ def _argument_types(shape: Shape) -> tuple[Any, ...]:
 
     order = per_run(shape.order_steps, shape.batch, dtype=np.int32) if shape.batch else None
     steps = dict.fromkeys(shape.sides, jax.ShapeDtypeStruct((legs,), np.int32))
-    tiles = Tiles(per_run(shape.parameters), per_run(shape.rates), per_run(), order, steps)
+    tiles = Tiles(per_run(shape.run_weights), per_run(shape.rates), per_run(), order, steps)
     tables = [(shape.rows, n) if shape.batch else (n, shape.rows) for n in (shape.sizes[0], shape.sizes[-1])]
     return tiles, *(jax.ShapeDtypeStruct(axes, real) for axes in (*tables, ()))
 
@@ -50,15 +58,16 @@ def _compile(
         return jitted.lower(*arguments)
 
     with autodiff.full_precision():
-        if jax.default_backend() == "cpu":
-            # The hints only save time, so a version of XLA that rejects them does without.
-            try:
-                # A CPU's products have full precision anyway. Asking for it makes XLA 0.12 add term by term.
-                with jax.default_matmul_precision("default"):
-                    return lowered(hinted).compile(options)
-            except jax.errors.JaxRuntimeError as error:
-                logger.debug("Compiling without hints, which this version of XLA rejects: %s", error)
-        return lowered(plain).compile()
+        # The hints only save time, so a version of XLA that rejects them does without.
+        try:
+            if jax.default_backend() != "cpu":
+                return lowered(plain).compile(autodiff.REPEATABLE | GPU_OPTIONS)
+            # A CPU's products have full precision anyway. Asking for it makes XLA 0.12 add term by term.
+            with jax.default_matmul_precision("default"):
+                return lowered(hinted).compile(options)
+        except jax.errors.JaxRuntimeError as error:
+            logger.debug("Compiling without hints, which this version of XLA rejects: %s", error)
+        return lowered(plain).compile(autodiff.REPEATABLE)
 
 
 def _shared(build: Callable[[Shape], Any]) -> Callable[[Shape], Any]:

@@ -18,9 +18,17 @@ HASTY_SHARE = 0.35 if FROM_0_12 else 0.6  # of a compilation, that haste saves
 @lru_cache(maxsize=256)
 def step_seconds(shape: Shape) -> float:
     """One step of one pair of twins."""
+    if shape.accelerated:
+        return 1e-9 * _accelerator_nanoseconds(shape)
     if shape.side_by_side:
         return 1e-9 * _side_by_side_nanoseconds(shape)
     return 1e-9 * (_small_nanoseconds(shape) if shape.is_small else _library_nanoseconds(shape))
+
+
+def _accelerator_nanoseconds(shape: Shape) -> float:
+    """Fitted on an NVIDIA H100."""
+    launches, weights = 7_000 * shape.layers / shape.tile_runs, shape.parameters
+    return launches + 0.02 * weights + shape.step_rows * (0.06 * shape.units + 0.00025 * weights)
 
 
 def _later_weights(shape: Shape) -> int:
@@ -59,7 +67,10 @@ def _library_nanoseconds(shape: Shape) -> float:
 @lru_cache(maxsize=256)
 def record_seconds(shape: Shape) -> float:
     """One record of one run: a few steps on all the rows, or with mini-batches two forward passes."""
-    return (0.5 if shape.batch else 3) * step_seconds(replace(shape, batch=None, lanes=0, stacked=False))
+    alone = replace(shape, batch=None, lanes=0, stacked=False, accelerated=False)
+    if shape.accelerated:  # whose gradients NumPy only has to compare
+        return 2e-8 * shape.parameters + (0 if shape.compiled_losses else 0.5 * step_seconds(alone))
+    return (0.5 if shape.batch else 3) * step_seconds(alone)
 
 
 def compile_seconds(shape: Shape) -> float:

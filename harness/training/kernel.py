@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -38,7 +38,9 @@ class Tiles(NamedTuple):
     rates: Array
     target: Array  # the loss to watch for
     order: Array | None  # the rows of each mini-batch: (..., steps, batch)
-    steps: dict[str, Array]  # of each side, the same for all the runs of a tile. A call moves one twin.
+    steps: dict[
+        str, Array
+    ]  # of each side, the same for all the runs of a tile. A call moves one twin or a pair.
 
 
 Trained: TypeAlias = tuple[list[Array], Array]  # the weights come in the pieces of `Shape.cuts`
@@ -49,7 +51,16 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
 
     The tile's arrays are those of one run, or have a last axis of runs side by side.
     """
-    network, rates = shape.network, packing.to_rates(tile.rates, shape.sizes)
+    network = shape.network
+    rates, step_rates = (
+        packing.to_rates(r, shape.sizes) for r in (tile.rates, keep * tile.rates + (keep - 1))
+    )
+
+    def unpacked(flat: Array) -> list[Layer]:
+        return packing.to_layers(hints.weights(flat), shape.sizes, network.bias)
+
+    def kept(layers: list[Layer]) -> list[Layer]:
+        return [layer.map(lambda tensor: keep * tensor) for layer in layers]
 
     def batch(index: Array) -> list[Array]:
         if tile.order is None:
@@ -58,7 +69,7 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
         return [jnp.moveaxis(table.at[rows].get(mode="promise_in_bounds"), -1, 0) for table in (x, y)]
 
     def descended(layers: list[Layer], gradient: list[Layer]) -> list[Layer]:
-        return [descend(*pair, rate=rate) for *pair, rate in zip(layers, gradient, rates, strict=True)]
+        return [descend(*pair, rate=rate) for *pair, rate in zip(layers, gradient, step_rates, strict=True)]
 
     def manual_step(index: Array, state: tuple[list[Layer], Array]) -> tuple[list[Layer], Array]:
         layers, reached = state
@@ -68,19 +79,27 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
         loss, gradient = over_rows(by_hand, *batch(index), block_rows=block_rows)
         if tile.order is None:
             reached = jnp.minimum(reached, jnp.where(loss <= tile.target, index, NEVER))
-        return descended(layers, gradient), reached
+        return descended(kept(layers) if shape.paired else layers, gradient), reached
 
     def autodiff_step(index: Array, layers: list[Layer]) -> list[Layer]:
         by_jax = partial(autodiff.gradient, network, layers, sigmoid=shape.sigmoid, sums=hints.sums)
         gradient = over_rows(by_jax, *batch(index), block_rows=hints.block_rows)
-        return descended([layer.map(lambda tensor: keep * tensor) for layer in layers], gradient)
+        return descended(kept(layers), gradient)
 
-    layers = packing.to_layers(hints.weights(tile.weights), shape.sizes, network.bias)
+    def paired_step(index: Array, states: tuple[Any, Any]) -> tuple[Any, Any]:
+        return manual_step(index, states[0]), autodiff_step(index, states[1])
+
+    def repeated(side: str, step: Callable[[Array, Any], Any], state: Any) -> Any:
+        return jax.lax.fori_loop(np.int32(0), tile.steps[side], step, state) if side in shape.sides else state
+
     reached = jnp.full(tile.target.shape, NEVER, np.int32)
-    if "manual" in shape.sides:
-        layers, reached = jax.lax.fori_loop(np.int32(0), tile.steps["manual"], manual_step, (layers, reached))
-    if "autodiff" in shape.sides:
-        layers = jax.lax.fori_loop(np.int32(0), tile.steps["autodiff"], autodiff_step, layers)
+    if shape.paired:
+        layers, twin = map(unpacked, jnp.split(tile.weights, 2))
+        (layers, reached), twin = repeated("manual", paired_step, ((layers, reached), twin))
+        layers += twin
+    else:
+        layers, reached = repeated("manual", manual_step, (unpacked(tile.weights), reached))
+        layers = repeated("autodiff", autodiff_step, layers)
     flat = packing.to_flat(layers)
     return [flat[start:stop] for start, stop in pairwise(shape.cuts)], reached
 
@@ -98,8 +117,8 @@ def train(shape: Shape, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Ar
     """Train the tiles, leg after leg.
 
     With `keep` = 1 a leg starts from the weights that the one before left. With 0 each starts from its own,
-    and an autodiff step drops the old weights: at a rate of -1 it returns `jax.grad` itself, which saves
-    compiling that a second time.
+    and a step of the autodiff twin, or of a pair, drops the old weights and descends at a rate of -1. So it
+    returns the gradient itself, which saves compiling that a second time.
     """
     trained = partial(_laid_out, shape, partial(_take_steps, shape, hints, x, y, keep))
 

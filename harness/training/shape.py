@@ -15,7 +15,7 @@ SEPARATE_PARAMETERS = 10_000
 SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
-EFFORTS = ("hasty", "thorough", "compiled_losses")  # the fields of a shape that trade compiling for running
+SWITCHES = ("accelerated", "hasty", "thorough", "compiled_losses")  # of a shape, which a checkpoint names
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Shape:
     batch: int | None
     lanes: int
     stacked: bool = False
+    accelerated: bool = False  # planned for a GPU, where every operation of a step waits to be launched
     tiles: int = 1
     legs: int = 1
     leg_steps: int = 1  # the most mini-batch steps that a leg needs
@@ -69,6 +70,16 @@ class Shape:
         return self.network.parameters(self.sizes)
 
     @property
+    def paired(self) -> bool:
+        """Whether both twins take their steps in one loop, so that their operations wait together."""
+        return self.accelerated and self.sides == SIDES
+
+    @property
+    def run_weights(self) -> int:
+        """The length of a run's flat weights. In a pair, the autodiff twin's follow the manual twin's."""
+        return self.parameters * (2 if self.paired else 1)
+
+    @property
     def layers(self) -> int:
         return len(self.sizes) - 1
 
@@ -85,11 +96,11 @@ class Shape:
     def cuts(self) -> list[int]:
         """The bounds of the pieces in which a kernel returns the flat weights.
 
-        XLA is slow to join large tensors, so each is a piece. Small ones compile faster as one, and a small
+        A CPU is slow to join large tensors, so each is a piece. Small ones compile faster as one, and a small
         kernel must not be given memory to reuse; see `compiler._compile`.
         """
-        if self.is_small or self.parameters < SEPARATE_PARAMETERS:
-            return [0, self.parameters]
+        if self.accelerated or self.is_small or self.parameters < SEPARATE_PARAMETERS:
+            return [0, self.run_weights]
         lengths = []
         for fan_in, fan_out in pairwise(self.sizes):
             lengths += [fan_out * fan_in, fan_out] if self.network.bias else [fan_out * fan_in]
@@ -102,8 +113,8 @@ class Shape:
 
     @property
     def loss_sides(self) -> tuple[str, ...]:
-        """The twins whose losses are compiled. On a full batch, the manual loss comes with its gradient."""
-        return (SIDES if self.batch else ("autodiff",)) if self.compiled_losses else ()
+        """The twins whose losses are compiled. NumPy's full-batch manual gradient brings its loss along."""
+        return (SIDES if self.batch or self.paired else ("autodiff",)) if self.compiled_losses else ()
 
     @property
     def order_steps(self) -> int:
@@ -117,7 +128,7 @@ class Shape:
         """How many rows of a full batch a tile takes at a time, if all would not fit in the cache."""
         units = self.units * self.tile_runs
         block = ROUND_ROWS * max(1 if self.lanes else 2, BLOCK_VALUES // units // ROUND_ROWS)
-        has_products = not (self.side_by_side or self.batch)  # only they gain by it
+        has_products = not (self.side_by_side or self.batch or self.accelerated)  # only they gain by it
         return (
             block if has_products and self.rows * units >= BLOCKED_VALUES and self.rows >= 2 * block else None
         )
@@ -129,7 +140,9 @@ class Shape:
 
     @property
     def is_small(self) -> bool:
-        """Whether dispatching each operation would cost more than doing it."""
+        """Whether dispatching each operation would cost more than doing it, on a CPU."""
+        if self.accelerated:
+            return False
         if self.stacked:
             return self.step_rows == 1 and self.lanes * self.parameters < 6_000
         if self.lanes:

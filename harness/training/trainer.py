@@ -15,7 +15,7 @@ from harness.problem.dataset import Problem
 from harness.problem.network import Array
 from harness.training.compiler import loss_kernel, reusable_types, training_kernel
 from harness.training.kernel import NEVER, Tiles
-from harness.training.shape import Shape
+from harness.training.shape import SIDES, Shape
 
 PERIOD = 12  # a run is retired once its weights repeat, bit for bit, after this many steps
 STEPS_BETWEEN_LOOKS = 16 * PERIOD
@@ -60,7 +60,7 @@ class Progress(NamedTuple):
 
 
 class Trainer:
-    """One twin's kernel with its training rows in place."""
+    """One twin's kernel with its training rows in place. In a paired shape, it moves the other twin too."""
 
     def __init__(self, shape: Shape, side: str, problem: Problem) -> None:
         self.shape, self.side = shape.for_side(side), side
@@ -100,12 +100,14 @@ class Trainer:
             cycling | repeated,
         )
 
-    def gradient(self, snapshots: Array, rows: Array | None) -> Array:
-        """`jax.grad` at each of `snapshots`, on its mini-batch of `rows`, from the autodiff twin's kernel."""
+    def gradients(self, snapshots: Array, rates: Array, rows: Array | None) -> dict[str, Array]:
+        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and in a pair the manual one."""
         legs, runs = snapshots.shape[:2]
-        minus_one = np.full((runs, self.shape.rates), -1)
+        sides = SIDES if self.shape.paired else (self.side,)
+        starts = np.tile(snapshots, 2) if self.shape.paired else snapshots
         orders = None if rows is None else rows[:, :, None]
-        return self._call(snapshots, minus_one, np.zeros(runs), orders, np.ones((legs, runs), int), keep=0)[0]
+        found = self._call(starts, rates, np.zeros(runs), orders, np.ones((legs, runs), int), keep=0)[0]
+        return dict(zip(sides, np.split(found, len(sides), axis=-1), strict=True))
 
     def _train(
         self,
@@ -144,11 +146,11 @@ class Trainer:
         order = None if orders is None else self._tiled(orders, np.int32, shape.order_steps, shape.step_rows)
         steps = self._tiled(counts, np.int32)[:, 0]
         tiles = Tiles(
-            self._tiled(starts, self.real, shape.parameters),
+            self._tiled(starts, self.real, shape.run_weights),
             self._tiled(np.broadcast_to(rates, (legs, *rates.shape)), self.real, shape.rates),
             self._tiled(np.broadcast_to(target, (legs, runs)), self.real),
             order,
-            {side: steps * (side == self.side) for side in shape.sides},
+            {side: steps * (side == self.side or shape.paired) for side in shape.sides},
         )
         weights, reached = (self._untiled(result, legs)[:, :runs] for result in self._run(tiles, keep))
         return weights, reached

@@ -408,16 +408,6 @@ def test_a_faulty_twins_records_match_the_gradients(width):
     assert results.runs.drift[0] == abs(manual - autodiff).max() > 0
 
 
-def test_an_accelerators_products_ask_for_full_precision(monkeypatch):
-    monkeypatch.setattr("jax.default_backend", lambda: "gpu")
-    shape = Shape(Network(dtype="float32"), (3, 8, 2), 100, None, 2, stacked=True)
-    for side in SIDES:
-        lines = compiler.training_kernel.__wrapped__(replace(shape, sides=(side,))).as_text().splitlines()
-        products = [line for line in lines if " dot(" in line and "dot_general" in line.split(" dot(")[0]]
-        assert products
-        assert all("highest" in line for line in products)
-
-
 def test_large_float32_products_keep_their_precision_whatever_the_callers_default():
     x, y = np.split(np.random.default_rng(0).random((256, 257)), [256], axis=1)
     before = jax.config.jax_default_matmul_precision
@@ -456,13 +446,7 @@ def test_a_small_kernel_is_given_no_memory_to_reuse():
 def test_hints_that_xla_rejects_are_dropped(monkeypatch, caplog):
     caplog.set_level("DEBUG", "harness")
     monkeypatch.setattr(tuning, "_options", lambda **_: {"xla_no_such_option": True})
+    monkeypatch.setattr(compiler, "GPU_OPTIONS", {"xla_no_such_option": True})
     run = harness.sweep(data=(X, Y), scale=False, widths=13, depths=1, lrs=1, seeds=1, steps=20).runs
     assert "without hints" in caplog.text
     assert run.loss_manual[0] == pytest.approx(in_numpy([3, 13, 2], 1.0, 0, 21, None, True)[1][-1], rel=1e-12)
-
-
-def test_the_accelerators_plan_gives_the_same_runs(monkeypatch):
-    options = {"problem": "xor", "widths": [2, 6], "depths": 1, "lrs": [0.1, 1], "seeds": 3, "steps": 100}
-    expected = harness.sweep(**options).runs
-    monkeypatch.setattr("harness.sweeps.execute.device_name", lambda: "an accelerator")
-    np.testing.assert_allclose(harness.sweep(**options).runs.loss_manual, expected.loss_manual, rtol=1e-12)

@@ -1,0 +1,112 @@
+"""The plan for a GPU. Without one, its kernels run on the CPU."""
+
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness
+from harness import autodiff
+from harness.options import make_setup
+from harness.problem.network import Network
+from harness.sweeps import plan, shaping, slices, store
+from harness.sweeps.settings import Settings, make_grid
+from harness.training import compiler, trainer
+from harness.training.shape import Shape
+
+DATA = np.split(np.random.default_rng(0).random((30, 5)), [3], axis=1)
+GRID = {"widths": [2, 6], "depths": 2, "lrs": [0.1, 1], "seeds": 3}
+TABLES = ("runs", "history", "layers")
+
+
+def sweep_on(device, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("harness.sweeps.execute.device_name", lambda: device)
+        return harness.sweep(**options)
+
+
+@pytest.mark.parametrize("compiled_losses", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target_loss": 0.2},
+        {"manual": "update-first", "holdout": 0.2, "l2": 0.01},
+        {"manual": "update-first-recompute", "batch_size": 4, "records": 201, "bias": False},
+    ],
+    ids=str,
+)
+def test_paired_twins_give_the_tables_of_separate_ones(monkeypatch, options, compiled_losses):
+    options = {"data": DATA, "steps": 200, **GRID, **options}
+    separate = sweep_on("cpu", **options)
+    if compiled_losses:
+        monkeypatch.setattr(shaping, "COMPILED_VALUES", 0)
+        monkeypatch.setattr(shaping, "COMPILED_VALUES_IN_ALL", 0)
+    paired = sweep_on("a GPU", **options)
+    for table in TABLES:
+        pd.testing.assert_frame_equal(paired.read(table), separate.read(table), rtol=1e-9, atol=1e-12)
+
+
+def test_retiring_a_pair_changes_no_bit(monkeypatch):
+    options = {"widths": 3, "depths": 1, "lrs": [0.5, 1], "seeds": 2, "steps": 20_003}
+    retired, advance = [], trainer.Trainer.advance
+    monkeypatch.setattr(
+        trainer.Trainer, "advance", lambda *a, **k: retired.append(k["cycling"].all()) or advance(*a, **k)
+    )
+    quick = sweep_on("a GPU", **options)
+    assert any(retired)
+    monkeypatch.setattr(trainer, "STEPS_BETWEEN_LOOKS", 10**9)
+    slow = sweep_on("a GPU", **options)
+    for table in TABLES:
+        pd.testing.assert_frame_equal(quick.read(table), slow.read(table), check_exact=True)
+
+
+@pytest.mark.parametrize("device", ["a GPU", "cpu"])
+def test_a_pairs_checkpoint_resumes_in_its_own_shape(monkeypatch, tmp_path, device):
+    options = {"data": DATA, "steps": 100, **GRID}
+    whole, checkpoint = sweep_on("a GPU", **options), store.Store.checkpoint
+
+    def interrupted(self, job):
+        checkpoint(self, job)
+        if job.step > 10:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(slices, "SLICE_SECONDS", 0)
+        patch.setattr(store.Store, "checkpoint", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            sweep_on("a GPU", out=tmp_path, **options)
+    monkeypatch.setattr(slices, "_start", None)
+    resumed = sweep_on(device, out=tmp_path, **options)
+    for table in TABLES:
+        pd.testing.assert_frame_equal(resumed.read(table), whole.read(table), check_exact=True)
+
+
+@pytest.mark.parametrize(("width", "records"), [(4, 100_000), (300, 50)])
+def test_a_stack_holds_no_more_records_or_weights_than_a_job_may(width, records):
+    settings, grid = Settings(make_setup(), 100_000, records, None, None), make_grid(width, 2, 0.1, 1_000)
+    for job in plan.plan(settings, grid, grid.runs(), workers=4, on_cpu=False):
+        assert job.shape.capacity * max(records, job.shape.parameters) <= shaping.MOST_JOB_NUMBERS
+
+
+def test_a_gpus_kernels_are_repeatable_and_ask_for_full_precision(monkeypatch, caplog):
+    compiled, compile_ = [], jax.stages.Lowered.compile
+
+    def noted(lowered, options):
+        compiled.append((lowered.as_text(), options))
+        return compile_(lowered, options)
+
+    caplog.set_level("DEBUG", "harness")
+    monkeypatch.setattr("jax.default_backend", lambda: "gpu")
+    monkeypatch.setattr(jax.stages.Lowered, "compile", noted)
+    shape = Shape(Network(dtype="float32"), (3, 8, 2), 100, None, 2, stacked=True, accelerated=True)
+    compiler.training_kernel.__wrapped__(shape)
+    compiler.loss_kernel.__wrapped__(replace(shape, compiled_losses=True))
+    assert "without hints" not in caplog.text
+    assert len(compiled) == 2
+    for text, options in compiled:
+        products = [line for line in text.splitlines() if "dot_general" in line]
+        assert products
+        assert all("HIGHEST" in line for line in products)
+        assert options.items() >= autodiff.REPEATABLE.items()
