@@ -58,6 +58,15 @@ def local_workers(settings: Settings, count: int) -> Iterator[Workers]:
         pool.shutdown(cancel_futures=True)
 
 
+def _result(future: Future[Job]) -> Job:
+    try:
+        return future.result()
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if "RESOURCE_EXHAUSTED" in str(error):  # a GPU's memory, which no estimate covers
+            raise MemoryError(str(error)) from None
+        raise
+
+
 def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: Store, progress: bool) -> None:
     def work(job: Job) -> float:
         return work_seconds(settings, job.shape, len(job.runs))
@@ -91,7 +100,7 @@ def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: St
         import_module("pandas")  # while the workers compile; Arrow would do it at the first outcome
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                job = future.result()
+                job = _result(future)
                 bar.update(min(work_done(job) - running.pop(future), bar.total - bar.n))
                 if is_finished(settings, job):
                     store.add(job, outcome(settings, job))

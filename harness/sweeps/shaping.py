@@ -23,6 +23,7 @@ ACCELERATOR_NUMBERS = 5_000_000  # of one stack: enough to hide the wait for lau
 SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the work by then
 # Rows x units from which losses are worth compiling: in one record, and in all of a shape's.
 COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 10_000, 40_000_000
+PAIRED_ROWS, PAIRED_CELLS_PER_WEIGHT = 32, 4  # of a mini-batch, from which gathering it is much of a step
 WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
 
 
@@ -59,7 +60,9 @@ def choose_shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> d
         best.append(_Split(seconds, (*best[start].groups, (grid.widths[start:end], shape))))
     shapes: dict[int, Shape] = {}
     for widths, shape in best[-1].groups:
-        shapes |= dict.fromkeys(widths, _with_effort(settings, shape, len(widths) * per_width))
+        runs = len(widths) * per_width
+        paired = replace(shape, paired=True) if _gains_by_pairing(shape, runs) else shape
+        shapes |= dict.fromkeys(widths, _with_effort(settings, paired, runs))
     return shapes
 
 
@@ -93,12 +96,22 @@ def _accelerator_stack(settings: Settings, single: Shape, runs: int) -> Shape:
     """The fewest equal stacks that hold the runs."""
     gathered = (single.batch or 0) * single.sizes[0]
     most = max(1, min(most_job_runs(settings, single), ACCELERATOR_NUMBERS // (_numbers(single) + gathered)))
-    return replace(single, lanes=math.ceil(runs / math.ceil(runs / most)), stacked=True, accelerated=True)
+    lanes = math.ceil(runs / math.ceil(runs / most))
+    return replace(single, lanes=lanes, stacked=True, accelerated=True, paired=True)
 
 
 def _cheapest(settings: Settings, layouts: Sequence[Shape], runs: int) -> tuple[float, Shape]:
     costs = ((cost.compile_seconds(shape) + work_seconds(settings, shape, runs), shape) for shape in layouts)
     return min(costs, key=lambda option: option[0])
+
+
+def _gains_by_pairing(shape: Shape, runs: int) -> bool:
+    """A pair gathers each mini-batch once. But a lone tile does better with a core for each twin."""
+    rows = shape.batch or 0
+    cells = rows * (shape.sizes[0] + shape.sizes[-1])
+    return (
+        runs > shape.tile_runs and rows >= PAIRED_ROWS and cells >= PAIRED_CELLS_PER_WEIGHT * shape.parameters
+    )
 
 
 def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:

@@ -15,7 +15,7 @@ SEPARATE_PARAMETERS = 10_000
 SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
-SWITCHES = ("accelerated", "hasty", "thorough", "compiled_losses")  # of a shape, which a checkpoint names
+SWITCHES = ("accelerated", "paired", "hasty", "thorough", "compiled_losses")  # a checkpoint names them
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Shape:
     lanes: int
     stacked: bool = False
     accelerated: bool = False  # planned for a GPU, where every operation of a step waits to be launched
+    paired: bool = False  # both twins step in one loop, where they share that wait and each mini-batch's rows
     tiles: int = 1
     legs: int = 1
     leg_steps: int = 1  # the most mini-batch steps that a leg needs
@@ -70,11 +71,6 @@ class Shape:
         return self.network.parameters(self.sizes)
 
     @property
-    def paired(self) -> bool:
-        """Whether both twins take their steps in one loop, so that their operations wait together."""
-        return self.accelerated and self.sides == SIDES
-
-    @property
     def run_weights(self) -> int:
         """The length of a run's flat weights. In a pair, the autodiff twin's follow the manual twin's."""
         return self.parameters * (2 if self.paired else 1)
@@ -99,7 +95,7 @@ class Shape:
         A CPU is slow to join large tensors, so each is a piece. Small ones compile faster as one, and a small
         kernel must not be given memory to reuse; see `compiler._compile`.
         """
-        if self.accelerated or self.is_small or self.parameters < SEPARATE_PARAMETERS:
+        if self.paired or self.is_small or self.parameters < SEPARATE_PARAMETERS:
             return [0, self.run_weights]
         lengths = []
         for fan_in, fan_out in pairwise(self.sizes):
@@ -156,7 +152,7 @@ class Shape:
         which one core compiles, so deep twins are ready sooner apart.
         """
         is_deep = self.layers > MOST_LAYERS_TOGETHER
-        return replace(self, sides=(side,)) if self.is_small and is_deep else self
+        return replace(self, sides=(side,)) if self.is_small and is_deep and not self.paired else self
 
     @property
     def optimisation_level(self) -> int:

@@ -1,5 +1,6 @@
 """The hints and options that make XLA's kernels fast on a CPU. None is a process-wide setting."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,6 +19,7 @@ from harness.training.shape import Shape
 
 LONG_STEP_SECONDS = 3e-4  # from here, a step or a block of its rows is worth XLA's threads
 MANY_ROWS, MANY_UNITS = 100, 8
+WIDE_UNITS, UNITS_PER_FEW_ROWS = 64, 4
 SLIGHT_PRODUCT = 16_000  # multiplications
 
 _copy = jax.jit(lambda array: array * 1)
@@ -40,23 +42,41 @@ def _inputs_once(shape: Shape, array: Array) -> Array:
     return _stored(array) if shape.side_by_side or (shape.step_rows == 1 and not shape.is_small) else array
 
 
-def _is_worth_turning(shape: Shape, layer: Layer) -> bool:
-    """Before 0.12, XLA's fastest product cannot transpose its left operand: over many rows a copy pays."""
-    pays = not shape.is_small and shape.step_rows >= MANY_ROWS and min(layer.weight.shape) >= MANY_UNITS
-    return pays and not FROM_0_12
+def _by_columns(matrix: Array) -> Array:
+    return _stored(matrix.T).T
 
 
-def _by_columns(layer: Layer) -> Layer:
-    return layer._replace(weight=_stored(layer.weight.T).T)
+def _turns(shape: Shape, layer: Layer) -> bool:
+    """Whether W^T delta, which XLA multiplies slowly, is worth a copy in another memory order."""
+    rows, units = shape.step_rows, min(layer.weight.shape)
+    if shape.is_small or rows == 1:
+        return False
+    if rows >= MANY_ROWS:
+        return units >= MANY_UNITS and not FROM_0_12
+    return units >= max(WIDE_UNITS, UNITS_PER_FEW_ROWS * rows)
 
 
-def _affine_and_pullback(layer: Layer, a_in: Array) -> tuple[Array, Any]:
-    """JAX still derives the backward pass, from the same weights in another memory order."""
-    return autodiff.affine(layer, a_in), jax.vjp(autodiff.affine, _by_columns(layer), a_in)[1]
+def _turned(shape: Shape, back: Callable[[Layer, Array], Array], layer: Layer, delta: Array) -> Array:
+    """`back(layer, delta)`. Many rows repay turning the weights; few are turned themselves, to delta^T W."""
+    if shape.step_rows >= MANY_ROWS:
+        return back(layer._replace(weight=_by_columns(layer.weight)), delta)
+    return _by_columns(back(layer, _by_columns(delta)))
 
 
-_affine_back_by_columns = jax.custom_vjp(autodiff.affine)
-_affine_back_by_columns.defvjp(_affine_and_pullback, lambda pullback, error: pullback(error))
+def _turning_affine(shape: Shape) -> autodiff.Affine:
+    """JAX still derives the backward pass, from the same values in another memory order."""
+
+    def backward(inputs: tuple[Layer, Array], delta: Array) -> tuple[Layer, Array]:
+        layer, a_in = inputs
+
+        def pulled_back(layer: Layer, delta: Array) -> tuple[Layer, Array]:
+            return jax.vjp(autodiff.affine, layer, a_in)[1](delta)
+
+        return pulled_back(layer, delta)[0], _turned(shape, lambda *both: pulled_back(*both)[1], layer, delta)
+
+    affine = jax.custom_vjp(autodiff.affine)
+    affine.defvjp(lambda *inputs: (autodiff.affine(*inputs), inputs), backward)
+    return affine
 
 
 def _weights(shape: Shape, flat: Array) -> Array:
@@ -73,14 +93,16 @@ def _links(shape: Shape, links: chain.Links) -> chain.Links:
         return _once(shape, links.delta(note, error))
 
     def error_below(note: chain.Forward, found: chain.Backward) -> Array:
-        layer = _by_columns(note.layer) if _is_worth_turning(shape, note.layer) else note.layer
-        return links.error_below(note._replace(layer=layer), found)
+        def back(layer: Layer, delta: Array) -> Array:
+            return links.error_below(note._replace(layer=layer), found._replace(delta=delta))
+
+        return (partial(_turned, shape, back) if _turns(shape, note.layer) else back)(note.layer, found.delta)
 
     return links._replace(delta=delta, error_below=error_below)
 
 
 def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
-    affine = _affine_back_by_columns if _is_worth_turning(shape, layer) else autodiff.affine
+    affine = _turning_affine(shape) if _turns(shape, layer) else autodiff.affine
     z = affine(layer, _inputs_once(shape, a_in))
     # Before 0.12, the loop from the outputs' sums to their error gets no vector instructions otherwise.
     return _stored(z) if len(z) == shape.sizes[-1] and not FROM_0_12 else _once(shape, z)
@@ -142,6 +164,8 @@ def _options(*, library: bool, thorough: bool, threads: bool, level: int) -> dic
         options["xla_cpu_copy_insertion_use_region_analysis"] = True  # lets weights be updated in place
     if not library and version >= (0, 9):
         options["xla_cpu_experimental_ynn_fusion_type"] = ""
+    elif FROM_0_12:  # products only, because that library would share even a brief sum out between threads
+        options["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
     if not threads:
         # Sharing a short step out between threads, by loop or by operation, costs more than it saves.
         options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"

@@ -49,7 +49,7 @@ def test_paired_twins_give_the_tables_of_separate_ones(monkeypatch, options, com
 
 
 def test_retiring_a_pair_changes_no_bit(monkeypatch):
-    options = {"widths": 3, "depths": 1, "lrs": [0.5, 1], "seeds": 2, "steps": 20_003}
+    options = {"widths": 3, "depths": 1, "lrs": [0.05, 0.1], "seeds": 2, "steps": 20_003}
     retired, advance = [], trainer.Trainer.advance
     monkeypatch.setattr(
         trainer.Trainer, "advance", lambda *a, **k: retired.append(k["cycling"].all()) or advance(*a, **k)
@@ -100,7 +100,9 @@ def test_a_gpus_kernels_are_repeatable_and_ask_for_full_precision(monkeypatch, c
     caplog.set_level("DEBUG", "harness")
     monkeypatch.setattr("jax.default_backend", lambda: "gpu")
     monkeypatch.setattr(jax.stages.Lowered, "compile", noted)
-    shape = Shape(Network(dtype="float32"), (3, 8, 2), 100, None, 2, stacked=True, accelerated=True)
+    shape = Shape(
+        Network(dtype="float32"), (3, 8, 2), 100, None, 2, stacked=True, accelerated=True, paired=True
+    )
     compiler.training_kernel.__wrapped__(shape)
     compiler.loss_kernel.__wrapped__(replace(shape, compiled_losses=True))
     assert "without hints" not in caplog.text
@@ -110,3 +112,13 @@ def test_a_gpus_kernels_are_repeatable_and_ask_for_full_precision(monkeypatch, c
         assert products
         assert all("HIGHEST" in line for line in products)
         assert options.items() >= autodiff.REPEATABLE.items()
+
+
+def test_a_full_gpu_is_reported_as_lack_of_memory(monkeypatch, command, tmp_path):
+    def exhausted(*_):
+        raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 9GiB.")
+
+    monkeypatch.setattr(trainer.Trainer, "_run", exhausted)
+    code, _, errors = command("sweep", "--widths", 2, "--depths", 1, "--steps", 1, "--out", tmp_path)
+    assert code == 2
+    assert "out of memory" in errors

@@ -49,6 +49,7 @@ def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
 @settings(max_examples=16, phases=[Phase.generate])
 @given(
     layout=st.sampled_from([(0, False), (4, False), (32, False), (2, True)]),
+    paired=st.booleans(),
     depth=st.integers(0, 3),
     activation=st.sampled_from(["sigmoid", "tanh", "relu"]),
     head=st.sampled_from(HEADS),
@@ -58,10 +59,10 @@ def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
     l2=st.sampled_from([0, 0.1]),
 )
 def test_compiled_and_padded_training_equals_numpy(
-    effort, layout, depth, activation, head, manual, batch, bias, l2
+    effort, layout, paired, depth, activation, head, manual, batch, bias, l2
 ):
     def pad_everything(*arguments, cheapest=shaping._cheapest):
-        return 1, replace(cheapest(*arguments)[1], lanes=layout[0], stacked=layout[1])
+        return 1, replace(cheapest(*arguments)[1], lanes=layout[0], stacked=layout[1], paired=paired)
 
     network = {"activation": activation, "output": head[0], "loss": head[1], "l2": l2}
     with pytest.MonkeyPatch.context() as patch:
@@ -293,21 +294,34 @@ def test_only_runs_that_can_take_rows_in_blocks_are_stacked_on_many(manual):
     assert (shape.lanes, bool(shape.step_block_rows)) == ((16, True) if manual == "chain" else (0, False))
 
 
+@pytest.mark.parametrize(("batch", "manual"), [(1, "chain"), (4, "chain"), (4, "update-first-recompute")])
 @pytest.mark.parametrize(("width", "lanes"), [(110, 2), (190, 0)])
-def test_large_networks_on_one_row_train_as_numpy_does(monkeypatch, width, lanes):
+def test_large_networks_on_few_rows_train_as_numpy_does(monkeypatch, width, lanes, batch, manual):
     def laid_out(_, layouts, runs):
         return 1, replace(layouts[0], lanes=lanes, stacked=bool(lanes))
 
     monkeypatch.setattr(shaping, "_cheapest", laid_out)
     results = harness.sweep(
-        data=(X, Y), scale=False, widths=width, depths=2, lrs=0.1, seeds=3, steps=6, records=4, batch_size=1
-    )
-    assert results.runs.relative_discrepancy.max() < 1e-12
+        data=(X, Y), scale=False, widths=width, depths=2, lrs=0.1, seeds=3, steps=6, records=4,
+        batch_size=batch, manual=manual,
+    )  # fmt: skip
+    assert (results.runs.relative_discrepancy.max() < 1e-12) == (manual == "chain")
     for seed in range(3):
-        expected = in_numpy([3, width, width, 2], 0.1, seed, 6, 1, True)[0]
-        for twin in ("manual", "autodiff"):
+        for twin, procedure in (("manual", manual), ("autodiff", "chain")):
+            expected = in_numpy([3, width, width, 2], 0.1, seed, 6, batch, True, manual=procedure)[0]
             trained = flat(results.weights(width, 2, 0.1, seed, twin=twin))
             np.testing.assert_allclose(trained, expected, rtol=1e-10, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("width", "batch", "seeds", "paired"),
+    [(4, 256, 4, True), (4, 256, 1, False), (4, 8, 4, False), (200, 256, 4, False)],
+)
+def test_twins_are_paired_where_gathering_rows_is_much_of_a_step(width, batch, seeds, paired):
+    sweep = Settings(make_setup(data=WIDE_TABLE), 1_000, 50, batch, None)
+    assert (
+        shaping.choose_shapes(sweep, make_grid(width, 1, 0.1, seeds), 1, on_cpu=True)[width].paired == paired
+    )
 
 
 def test_every_epoch_holds_every_row_once():
