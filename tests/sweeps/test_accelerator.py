@@ -49,7 +49,7 @@ def test_paired_twins_give_the_tables_of_separate_ones(monkeypatch, options, com
 
 
 def test_retiring_a_pair_changes_no_bit(monkeypatch):
-    options = {"widths": 3, "depths": 1, "lrs": [0.05, 0.1], "seeds": 2, "steps": 20_003}
+    options = {"widths": 3, "depths": 1, "lrs": [6, 8], "seeds": 2, "steps": 5_003}
     retired, advance = [], trainer.Trainer.advance
     monkeypatch.setattr(
         trainer.Trainer, "advance", lambda *a, **k: retired.append(k["cycling"].all()) or advance(*a, **k)
