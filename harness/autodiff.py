@@ -6,7 +6,7 @@ array library from its arguments, so a loss can be read off in NumPy without a c
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import jax
 import numpy as np
@@ -14,10 +14,6 @@ import numpy as np
 from harness.problem.network import LEAK, Array, Layer, Network
 
 Affine: TypeAlias = Callable[[Layer, Array], Array]
-
-# For a GPU, XLA otherwise times several ways to compute each product. That takes seconds, and the winner,
-# with its rounding, differs from process to process.
-REPEATABLE: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
 
 
 @contextmanager
@@ -109,14 +105,15 @@ def gradient(
     return jax.grad(lambda varied: loss(network, varied, x, y, sigmoid, sums).sum())(list(layers))
 
 
-_compiled_gradient = jax.jit(gradient, static_argnums=(0, 4), compiler_options=REPEATABLE)
+_compiled_gradient = jax.jit(gradient, static_argnums=(0, 4))
 
 
 def numpy_gradient(
     network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str = "stable"
 ) -> list[Layer]:
-    """`gradient`, compiled, from NumPy arrays to NumPy arrays."""
-    with full_precision():
+    """`gradient`, compiled, from NumPy arrays to NumPy arrays. One gradient would not repay a GPU."""
+    has_cpu = "cpu" in (jax.config.values["jax_platforms"] or "cpu")
+    with full_precision(), jax.default_device("cpu" if has_cpu else None):
         # Copies, because an array that a float32 jit has closed over stays float32 to JAX.
         arrays = jax.tree.map(lambda array: np.array(array, network.dtype), (list(layers), x, y))
         return jax.tree.map(np.array, _compiled_gradient(network, *arrays, sigmoid))

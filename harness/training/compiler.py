@@ -17,6 +17,9 @@ from harness.training.shape import Shape
 
 logger = logging.getLogger("harness")
 
+# For a GPU, XLA otherwise times several ways to compute each product. That takes seconds, and the winner,
+# with its rounding, differs from process to process.
+REPEATABLE: dict[str, Any] = {"xla_gpu_deterministic_ops": True}
 GPU_OPTIONS = {
     # The whole loop becomes one CUDA graph, whose independent operations run at once.
     "xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,WHILE",
@@ -61,13 +64,13 @@ def _compile(
         # The hints only save time, so a version of XLA that rejects them does without.
         try:
             if jax.default_backend() != "cpu":
-                return lowered(plain).compile(autodiff.REPEATABLE | GPU_OPTIONS)
+                return lowered(plain).compile(REPEATABLE | GPU_OPTIONS)
             # A CPU's products have full precision anyway. Asking for it makes XLA 0.12 add term by term.
             with jax.default_matmul_precision("default"):
                 return lowered(hinted).compile(options)
         except jax.errors.JaxRuntimeError as error:
             logger.debug("Compiling without hints, which this version of XLA rejects: %s", error)
-        return lowered(plain).compile(autodiff.REPEATABLE)
+        return lowered(plain).compile(REPEATABLE)
 
 
 def _shared(build: Callable[[Shape], Any]) -> Callable[[Shape], Any]:

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import harness
-from harness import autodiff
 from harness.options import make_setup
 from harness.problem.network import Network
 from harness.sweeps import plan, shaping, slices, store
@@ -111,7 +110,7 @@ def test_a_gpus_kernels_are_repeatable_and_ask_for_full_precision(monkeypatch, c
         products = [line for line in text.splitlines() if "dot_general" in line]
         assert products
         assert all("HIGHEST" in line for line in products)
-        assert options.items() >= autodiff.REPEATABLE.items()
+        assert options.items() >= compiler.REPEATABLE.items()
 
 
 def test_a_full_gpu_is_reported_as_lack_of_memory(monkeypatch, command, tmp_path):
