@@ -25,12 +25,12 @@ SIDE_BY_SIDE_PRODUCTS = 1000  # rows x parameters, up to which NumPy is faster a
 
 
 class Snapshots(NamedTuple):
-    """Each field is (records, runs, ...)."""
+    """Each field is (records, runs, ...); the first four are padded. NumPy computes what no kernel has."""
 
     manual: Array
     autodiff: Array
     reference: Array  # jax.grad at the manual twin's weights
-    gradient: Array | None  # the manual one there. This and the losses are None unless a kernel computed them
+    manual_gradient: Array | None
     rows: Array | None  # the mini-batch that the gradients are taken on
     loss_manual: Array | None
     loss_autodiff: Array | None
@@ -67,7 +67,7 @@ def _rows_at_once(setup: Setup, cohort: Cohort, snapshots: Snapshots) -> int:
     full_batch = block if splits_by_rows(setup.manual) else problem.rows
     batch = full_batch if snapshots.rows is None else snapshots.rows.shape[-1]
     return max(
-        batch if snapshots.gradient is None else 1,
+        batch if snapshots.manual_gradient is None else 1,
         block if snapshots.loss_autodiff is None else 1,
         problem.holdout[0].shape[1] if problem.holdout else 1,
     )
@@ -91,8 +91,8 @@ def _measure(setup: Setup, cohort: Cohort, at: Snapshots, lrs: Array) -> dict[st
     x, y = problem.x[..., None], problem.y[..., None]
     by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
     loss, twin_loss = at.loss_manual, at.loss_autodiff
-    if at.gradient is not None:
-        gradient = to_layers(at.gradient, cohort.sizes, cohort.bias)
+    if at.manual_gradient is not None:
+        gradient = to_layers(at.manual_gradient, cohort.sizes, cohort.bias)
     elif at.rows is None:
         loss, gradient = _in_blocks(
             by_hand, x, y, cohort.block_rows if splits_by_rows(setup.manual) else None

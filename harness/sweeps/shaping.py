@@ -23,7 +23,7 @@ ACCELERATOR_NUMBERS = 5_000_000  # of one stack: enough to hide the wait for lau
 SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the work by then
 # Rows x units from which losses are worth compiling: in one record, and in all of a shape's.
 COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 10_000, 40_000_000
-PAIRED_ROWS, PAIRED_CELLS_PER_WEIGHT = 32, 4  # of a mini-batch, from which gathering it is much of a step
+PAIRED_ROWS, GATHERED_PER_WEIGHT = 32, 4  # from which gathering a mini-batch is much of a step
 WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
 
 
@@ -61,8 +61,8 @@ def choose_shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> d
     shapes: dict[int, Shape] = {}
     for widths, shape in best[-1].groups:
         runs = len(widths) * per_width
-        paired = replace(shape, paired=True) if _gains_by_pairing(shape, runs) else shape
-        shapes |= dict.fromkeys(widths, _with_effort(settings, paired, runs))
+        chosen = replace(shape, paired=shape.paired or _gains_by_pairing(shape, runs))
+        shapes |= dict.fromkeys(widths, _with_effort(settings, chosen, runs))
     return shapes
 
 
@@ -108,9 +108,9 @@ def _cheapest(settings: Settings, layouts: Sequence[Shape], runs: int) -> tuple[
 def _gains_by_pairing(shape: Shape, runs: int) -> bool:
     """A pair gathers each mini-batch once. But a lone tile does better with a core for each twin."""
     rows = shape.batch or 0
-    cells = rows * (shape.sizes[0] + shape.sizes[-1])
+    gathered = rows * (shape.sizes[0] + shape.sizes[-1])
     return (
-        runs > shape.tile_runs and rows >= PAIRED_ROWS and cells >= PAIRED_CELLS_PER_WEIGHT * shape.parameters
+        runs > shape.tile_runs and rows >= PAIRED_ROWS and gathered >= GATHERED_PER_WEIGHT * shape.parameters
     )
 
 

@@ -108,7 +108,7 @@ class Store:
     def checkpoint(self, job: Job) -> None:
         layout = [job.shape.lanes, job.shape.stacked, job.shape.tiles, *job.shape.sizes]
         switches = [name for name in SWITCHES if getattr(job.shape, name)]
-        with replacing(self._path(job, ".npz")) as temporary:
+        with replacing(self._path(job, ".npz")) as temporary:  # the keys are those of format 1
             np.savez(temporary, runs=np.array(job.runs), layout=layout, effort=switches, **job.state)
 
     def unfinished(self, missing: Sequence[Run], settings: Settings) -> list[Job]:

@@ -25,7 +25,7 @@ def compilations(shape: Shape) -> list[Callable[[], object]]:
 
 
 class Twins:
-    """Updates `state` in place. With a core to spare, both train at once."""
+    """Updates `state` in place. They train as a pair in one call, or apart: at once, if a core is spare."""
 
     def __init__(
         self,
@@ -40,7 +40,8 @@ class Twins:
         self.state, self.spare_core = state, spare_core
         self.trainers = {side: Trainer(shape, side, self.problem) for side in SIDES}
         self.rates = np.concatenate(
-            [c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups]
+            [c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups],
+            dtype=shape.network.dtype,
         )
         self.row_order = RowOrder(seeds, shape.rows, shape.batch) if shape.batch else None
 
@@ -91,7 +92,7 @@ class Twins:
             np.hstack([state[side] for side in SIDES]),
             state["manual_cycling"] & state["autodiff_cycling"],
         )
-        both = self.trainers["manual"].advance(
+        both = self.trainers["autodiff"].advance(
             weights, self.rates, legs, target=state["target"], cycling=cycling, orders=orders
         )
         return [both._replace(snapshots=half) for half in np.split(both.snapshots, 2, axis=-1)]

@@ -37,7 +37,7 @@ def _argument_types(shape: Shape) -> tuple[Any, ...]:
 
     order = per_run(shape.order_steps, shape.batch, dtype=np.int32) if shape.batch else None
     steps = dict.fromkeys(shape.sides, jax.ShapeDtypeStruct((legs,), np.int32))
-    tiles = Tiles(per_run(shape.run_weights), per_run(shape.rates), per_run(), order, steps)
+    tiles = Tiles(per_run(shape.flat_length), per_run(shape.rates), per_run(), order, steps)
     tables = [(shape.rows, n) if shape.batch else (n, shape.rows) for n in (shape.sizes[0], shape.sizes[-1])]
     return tiles, *(jax.ShapeDtypeStruct(axes, real) for axes in (*tables, ()))
 

@@ -38,9 +38,7 @@ class Tiles(NamedTuple):
     rates: Array
     target: Array  # the loss to watch for
     order: Array | None  # the rows of each mini-batch: (..., steps, batch)
-    steps: dict[
-        str, Array
-    ]  # of each side, the same for all the runs of a tile. A call moves one twin or a pair.
+    steps: dict[str, Array]  # of each side, the same for all the runs of a tile. Only a pair moves both.
 
 
 Trained: TypeAlias = tuple[list[Array], Array]  # the weights come in the pieces of `Shape.cuts`
@@ -51,10 +49,9 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
 
     The tile's arrays are those of one run, or have a last axis of runs side by side.
     """
-    network = shape.network
-    rates, step_rates = (
-        packing.to_rates(r, shape.sizes) for r in (tile.rates, keep * tile.rates + (keep - 1))
-    )
+    network, rates = shape.network, packing.to_rates(tile.rates, shape.sizes)
+    # Only the step changes with `keep`: the update-first procedures need the true rates for their gradient.
+    step_rates = packing.to_rates(jnp.where(keep == 1, tile.rates, -1), shape.sizes)
 
     def unpacked(flat: Array) -> list[Layer]:
         return packing.to_layers(hints.weights(flat), shape.sizes, network.bias)
@@ -79,7 +76,7 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
         loss, gradient = over_rows(by_hand, *batch(index), block_rows=block_rows)
         if tile.order is None:
             reached = jnp.minimum(reached, jnp.where(loss <= tile.target, index, NEVER))
-        return descended(kept(layers) if shape.paired else layers, gradient), reached
+        return descended(kept(layers) if shape.accelerated else layers, gradient), reached
 
     def autodiff_step(index: Array, layers: list[Layer]) -> list[Layer]:
         by_jax = partial(autodiff.gradient, network, layers, sigmoid=shape.sigmoid, sums=hints.sums)
@@ -96,7 +93,7 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
     if shape.paired:
         layers, twin = map(unpacked, jnp.split(tile.weights, 2))
         (layers, reached), twin = repeated("manual", paired_step, ((layers, reached), twin))
-        layers += twin
+        layers = [*layers, *twin]
     else:
         layers, reached = repeated("manual", manual_step, (unpacked(tile.weights), reached))
         layers = repeated("autodiff", autodiff_step, layers)
@@ -117,8 +114,8 @@ def train(shape: Shape, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Ar
     """Train the tiles, leg after leg.
 
     With `keep` = 1 a leg starts from the weights that the one before left. With 0 each starts from its own,
-    and a step of the autodiff twin, or of a pair, drops the old weights and descends at a rate of -1. So it
-    returns the gradient itself, which saves compiling that a second time.
+    and a step of the autodiff twin (on an accelerator, of either) drops the old weights and descends at a
+    rate of -1. So it returns the gradient itself, which saves compiling that a second time.
     """
     trained = partial(_laid_out, shape, partial(_take_steps, shape, hints, x, y, keep))
 

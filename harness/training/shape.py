@@ -71,7 +71,7 @@ class Shape:
         return self.network.parameters(self.sizes)
 
     @property
-    def run_weights(self) -> int:
+    def flat_length(self) -> int:
         """The length of a run's flat weights. In a pair, the autodiff twin's follow the manual twin's."""
         return self.parameters * (2 if self.paired else 1)
 
@@ -96,7 +96,7 @@ class Shape:
         kernel must not be given memory to reuse; see `compiler._compile`.
         """
         if self.paired or self.is_small or self.parameters < SEPARATE_PARAMETERS:
-            return [0, self.run_weights]
+            return [0, self.flat_length]
         lengths = []
         for fan_in, fan_out in pairwise(self.sizes):
             lengths += [fan_out * fan_in, fan_out] if self.network.bias else [fan_out * fan_in]
@@ -110,7 +110,7 @@ class Shape:
     @property
     def loss_sides(self) -> tuple[str, ...]:
         """The twins whose losses are compiled. NumPy's full-batch manual gradient brings its loss along."""
-        return (SIDES if self.batch or self.paired else ("autodiff",)) if self.compiled_losses else ()
+        return (SIDES if self.batch or self.accelerated else ("autodiff",)) if self.compiled_losses else ()
 
     @property
     def order_steps(self) -> int:

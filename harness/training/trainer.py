@@ -15,7 +15,7 @@ from harness.problem.dataset import Problem
 from harness.problem.network import Array
 from harness.training.compiler import loss_kernel, reusable_types, training_kernel
 from harness.training.kernel import NEVER, Tiles
-from harness.training.shape import SIDES, Shape
+from harness.training.shape import Shape
 
 PERIOD = 12  # a run is retired once its weights repeat, bit for bit, after this many steps
 STEPS_BETWEEN_LOOKS = 16 * PERIOD
@@ -54,7 +54,7 @@ def _filled(values: Array, axes: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 
 class Progress(NamedTuple):
-    snapshots: Array  # the weights after each leg: (legs, runs, parameters)
+    snapshots: Array  # the weights after each leg: (legs, runs, flat length)
     reached: Array  # the first step, counted from the first leg, that began at or below the target loss
     cycling: Array
 
@@ -101,13 +101,13 @@ class Trainer:
         )
 
     def gradients(self, snapshots: Array, rates: Array, rows: Array | None) -> dict[str, Array]:
-        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and in a pair the manual one."""
-        legs, runs = snapshots.shape[:2]
-        sides = SIDES if self.shape.paired else (self.side,)
-        starts = np.tile(snapshots, 2) if self.shape.paired else snapshots
+        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and from a GPU the manual one."""
+        shape, (legs, runs) = self.shape, snapshots.shape[:2]
+        starts = np.tile(snapshots, 2) if shape.paired else snapshots
         orders = None if rows is None else rows[:, :, None]
         found = self._call(starts, rates, np.zeros(runs), orders, np.ones((legs, runs), int), keep=0)[0]
-        return dict(zip(sides, np.split(found, len(sides), axis=-1), strict=True))
+        manual = {"manual": found[..., : shape.parameters]} if shape.paired and shape.accelerated else {}
+        return {**manual, "autodiff": found[..., -shape.parameters :]}
 
     def _train(
         self,
@@ -146,7 +146,7 @@ class Trainer:
         order = None if orders is None else self._tiled(orders, np.int32, shape.order_steps, shape.step_rows)
         steps = self._tiled(counts, np.int32)[:, 0]
         tiles = Tiles(
-            self._tiled(starts, self.real, shape.run_weights),
+            self._tiled(starts, self.real, shape.flat_length),
             self._tiled(np.broadcast_to(rates, (legs, *rates.shape)), self.real, shape.rates),
             self._tiled(np.broadcast_to(target, (legs, runs)), self.real),
             order,

@@ -19,7 +19,7 @@ from harness.training.shape import Shape
 
 LONG_STEP_SECONDS = 3e-4  # from here, a step or a block of its rows is worth XLA's threads
 MANY_ROWS, MANY_UNITS = 100, 8
-WIDE_UNITS, UNITS_PER_FEW_ROWS = 64, 4
+WIDE_UNITS, LEAST_UNITS_PER_ROW = 64, 4
 SLIGHT_PRODUCT = 16_000  # multiplications
 
 _copy = jax.jit(lambda array: array * 1)
@@ -46,24 +46,24 @@ def _by_columns(matrix: Array) -> Array:
     return _stored(matrix.T).T
 
 
-def _turns(shape: Shape, layer: Layer) -> bool:
+def _is_worth_reordering(shape: Shape, layer: Layer) -> bool:
     """Whether W^T delta, which XLA multiplies slowly, is worth a copy in another memory order."""
     rows, units = shape.step_rows, min(layer.weight.shape)
     if shape.is_small or rows == 1:
         return False
     if rows >= MANY_ROWS:
-        return units >= MANY_UNITS and not FROM_0_12
-    return units >= max(WIDE_UNITS, UNITS_PER_FEW_ROWS * rows)
+        return units >= MANY_UNITS and not FROM_0_12  # whose fastest product can transpose its left operand
+    return units >= max(WIDE_UNITS, LEAST_UNITS_PER_ROW * rows)
 
 
-def _turned(shape: Shape, back: Callable[[Layer, Array], Array], layer: Layer, delta: Array) -> Array:
-    """`back(layer, delta)`. Many rows repay turning the weights; few are turned themselves, to delta^T W."""
+def _reordered(shape: Shape, back: Callable[[Layer, Array], Array], layer: Layer, delta: Array) -> Array:
+    """`back(layer, delta)`. Many rows repay a copy of the weights; few are copied instead, for delta^T W."""
     if shape.step_rows >= MANY_ROWS:
         return back(layer._replace(weight=_by_columns(layer.weight)), delta)
     return _by_columns(back(layer, _by_columns(delta)))
 
 
-def _turning_affine(shape: Shape) -> autodiff.Affine:
+def _affine_with_reordered_pullback(shape: Shape) -> autodiff.Affine:
     """JAX still derives the backward pass, from the same values in another memory order."""
 
     def backward(inputs: tuple[Layer, Array], delta: Array) -> tuple[Layer, Array]:
@@ -72,7 +72,9 @@ def _turning_affine(shape: Shape) -> autodiff.Affine:
         def pulled_back(layer: Layer, delta: Array) -> tuple[Layer, Array]:
             return jax.vjp(autodiff.affine, layer, a_in)[1](delta)
 
-        return pulled_back(layer, delta)[0], _turned(shape, lambda *both: pulled_back(*both)[1], layer, delta)
+        return pulled_back(layer, delta)[0], _reordered(
+            shape, lambda *both: pulled_back(*both)[1], layer, delta
+        )
 
     affine = jax.custom_vjp(autodiff.affine)
     affine.defvjp(lambda *inputs: (autodiff.affine(*inputs), inputs), backward)
@@ -96,13 +98,15 @@ def _links(shape: Shape, links: chain.Links) -> chain.Links:
         def back(layer: Layer, delta: Array) -> Array:
             return links.error_below(note._replace(layer=layer), found._replace(delta=delta))
 
-        return (partial(_turned, shape, back) if _turns(shape, note.layer) else back)(note.layer, found.delta)
+        if _is_worth_reordering(shape, note.layer):
+            return _reordered(shape, back, note.layer, found.delta)
+        return links.error_below(note, found)
 
     return links._replace(delta=delta, error_below=error_below)
 
 
 def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
-    affine = _turning_affine(shape) if _turns(shape, layer) else autodiff.affine
+    affine = _affine_with_reordered_pullback(shape) if _is_worth_reordering(shape, layer) else autodiff.affine
     z = affine(layer, _inputs_once(shape, a_in))
     # Before 0.12, the loop from the outputs' sums to their error gets no vector instructions otherwise.
     return _stored(z) if len(z) == shape.sizes[-1] and not FROM_0_12 else _once(shape, z)

@@ -393,6 +393,11 @@ def test_float32_stays_float32():
     assert results.runs.verdict[0] == "correct"
 
 
+def test_a_rate_beyond_float32_keeps_its_first_record():
+    history = harness.sweep(widths=2, depths=1, lrs=1e39, seeds=1, steps=3, dtype="float32").history
+    assert history.gradient_norm[0] > 0
+
+
 def test_layers_table_matches_the_gradient():
     layers = harness.sweep(widths=[2, 4], depths=2, lrs=0.1, seeds=1, steps=0, bias=False).layers.query(
         "width == 2"
