@@ -6,14 +6,13 @@ array library from its arguments, so a loss can be read off in NumPy without a c
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
 
 import jax
 import numpy as np
 
 from harness.problem.network import LEAK, Array, Layer, Network
 
-Affine: TypeAlias = Callable[[Layer, Array], Array]
+type Affine = Callable[[Layer, Array], Array]
 
 
 @contextmanager

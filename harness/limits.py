@@ -21,7 +21,7 @@ SEED = 2**32 - 1
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def at_most(what: str, count: int, limit: int, advice: str) -> None:

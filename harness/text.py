@@ -32,4 +32,4 @@ def layer_list(numbers: Sequence[int]) -> str:
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Rows of cells as right-aligned columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.rjust, row, widths, strict=True)).rstrip() for row in rows)

@@ -1,3 +1,4 @@
+import inspect
 import re
 from pathlib import Path
 
@@ -32,6 +33,14 @@ def test_import_contracts(python):
 )
 def test_heavy_imports_wait(python, code, absent):
     assert python("-c", f"{code}; import sys; print({absent!r} in sys.modules)").stdout == "False\n"
+
+
+def test_public_signatures_can_be_inspected():
+    methods = [*vars(harness.Results).values(), *vars(harness.Comparison).values()]
+    for function in filter(
+        inspect.isfunction, [*(getattr(harness, name) for name in harness.__all__), *methods]
+    ):
+        assert inspect.signature(function).parameters
 
 
 def test_breaking_one_link_moves_the_manual_result_alone(monkeypatch):

@@ -42,7 +42,7 @@ class Explanation:
         ids = {finding.fault for finding in self.findings}
         return frozenset(ids - {"update-first"} if "update-first-recompute" in ids else ids)
 
-    def with_variant(self, index: int, variant: Variant | None) -> "Explanation":
+    def with_variant(self, index: int, variant: Variant | None) -> Explanation:
         if variant is None:
             return self
         # An error passed down wrongly spoils the layer below.
@@ -85,7 +85,7 @@ class _Search:
                     )
             try:
                 found.append(chain.backward(notes[index:], error, links[index:])[0])
-            except (TypeError, AttributeError):  # a replay returned None: it does not apply to this layer
+            except TypeError, AttributeError:  # a replay returned None: it does not apply to this layer
                 return None
         return found
 

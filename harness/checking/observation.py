@@ -42,7 +42,7 @@ class Observation:
         return json.dumps({f.name: getattr(self, f.name) for f in fields(self)}, default=np.ndarray.tolist)
 
     @classmethod
-    def from_json(cls, text: str) -> "Observation":
+    def from_json(cls, text: str) -> Observation:
         def layers(nested: list[list[object]]) -> list[Layer]:
             return [Layer(np.array(weight), np.array(bias)) for weight, bias in nested]
 

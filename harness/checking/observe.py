@@ -1,7 +1,6 @@
 """The one mechanism: watch a loop, recognise its network, plant weights of our own, and watch again."""
 
 from collections.abc import Callable, Generator
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +18,7 @@ ROUNDS = 3
 WATCHED_PER_ROUND = 2  # after the step on which weights are planted
 
 # Yields the values to write before the next iteration, and is sent that iteration.
-Protocol: TypeAlias = Generator[Snapshot, Iteration, None]
+type Protocol = Generator[Snapshot, Iteration]
 
 
 def _is_constant(array: Array) -> bool:

@@ -1,12 +1,10 @@
 """Every number that a program's variables can reach, addressed by path, to be read and overwritten."""
 
-import ctypes
-import sys
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from types import FrameType, FunctionType, MethodType, ModuleType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +16,8 @@ MOST_ITEMS = 2_000  # of one container
 MOST_TENSOR_NUMBERS = 2_000_000
 MOST_DEPTH = 24
 
-Path: TypeAlias = tuple[Any, ...]
-Snapshot: TypeAlias = dict[Path, Array]
+type Path = tuple[Any, ...]
+type Snapshot = dict[Path, Array]
 
 
 def _children(node: Any) -> Mapping[Any, Any]:
@@ -71,8 +69,6 @@ def snapshot(roots: Mapping[Any, Any]) -> Snapshot:
 def _assign(parent: Any, key: Any, value: float) -> None:
     if isinstance(parent, FrameType):
         parent.f_locals[key] = value
-        if sys.version_info < (3, 13):  # from 3.13, f_locals writes through
-            ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(parent), ctypes.c_int(0))
     elif isinstance(parent, dict | list | np.ndarray):
         parent[key] = value
     else:

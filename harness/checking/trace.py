@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ MOST_EVENTS = 1_000_000
 MOST_NUMBERS = 40_000_000
 MOST_LIST_NUMBERS = 200_000
 
-Place: TypeAlias = tuple[str, int, int]  # file, line, column
+type Place = tuple[str, int, int]  # file, line, column
 SCALARS = (float, int, np.floating, np.integer)
 
 
@@ -29,7 +29,7 @@ def as_array(value: Any) -> Array | None:
         return None
     try:
         array = np.array(value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
     return array if array.dtype.kind in "fiub" else None
 

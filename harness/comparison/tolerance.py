@@ -71,10 +71,10 @@ class _Simulated(NamedTuple):
     saturated: Array
     converged: Array
 
-    def plus(self, more: "_Simulated") -> "_Simulated":
+    def plus(self, more: _Simulated) -> _Simulated:
         return _Simulated(
             [a.map(np.add, b) for a, b in zip(self.errors, more.errors, strict=True)],
-            list(map(np.add, self.weight_gradients, more.weight_gradients)),
+            list(map(np.add, self.weight_gradients, more.weight_gradients, strict=True)),
             kink=self.kink | more.kink,
             unstable=self.unstable | more.unstable,
             saturated=self.saturated & more.saturated,

@@ -14,7 +14,7 @@ Nothing here writes in place or branches on a value, so the same text runs on Nu
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from harness.manual.links import ACTIVATIONS, Activation, Loss, head, total
 from harness.manual.matrices import product, product_with_transpose, transposed_product
@@ -47,7 +47,7 @@ def through_layer(layer: Layer, activation: Activation, a_in: Array) -> Forward:
     return Forward(layer, activation, a_in, z, *activation(z))
 
 
-Through: TypeAlias = Callable[[Layer, Activation, Array], Forward]
+type Through = Callable[[Layer, Activation, Array], Forward]
 
 
 def forward(

@@ -6,12 +6,11 @@ An activation maps a sum z to (a, da/dz). A loss maps the network's last values 
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 from harness.problem.network import LEAK, Array, Network
 
-Activation: TypeAlias = Callable[[Array], tuple[Array, Array]]
-Loss: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
+type Activation = Callable[[Array], tuple[Array, Array]]
+type Loss = Callable[[Array, Array], tuple[Array, Array]]
 
 
 def sigmoid(z: Array) -> tuple[Array, Array]:

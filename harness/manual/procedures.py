@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
 
 from harness.manual.chain import Backward, Forward, Links, through_layer
 from harness.manual.matrices import transposed_product
@@ -10,7 +9,7 @@ from harness.problem.network import Array, Layer
 
 PROCEDURES = ("chain", "update-first", "update-first-recompute")
 
-Update: TypeAlias = Callable[[Layer, Layer], Layer]  # a layer and its gradient -> the layer after the step
+type Update = Callable[[Layer, Layer], Layer]  # a layer and its gradient -> the layer after the step
 
 
 def descend(layer: Layer, gradient: Layer, *, rate: Layer) -> Layer:

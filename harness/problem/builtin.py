@@ -3,6 +3,7 @@
 import numpy as np
 
 from harness.problem.dataset import Dataset
+from harness.problem.network import Array
 
 PROBLEMS = ("tutorial", "xor", "regression", "classification")
 TAKEN_AS_THEY_ARE = ("tutorial", "xor")
@@ -11,6 +12,7 @@ TAKEN_AS_THEY_ARE = ("tutorial", "xor")
 def builtin_dataset(name: str) -> Dataset:
     generator = np.random.default_rng(0)
     classes: tuple[str, ...] = ()
+    y: Array
     if name == "tutorial":
         x, y = np.array([[0.1, 0.4, 4.1]]), np.array([[0.2]])
     elif name == "xor":

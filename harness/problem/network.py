@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from harness.errors import InputError, one_of, real_number, yes_or_no
 
-Array: TypeAlias = Any  # a NumPy array, or a JAX array under jit
+type Array = Any  # a NumPy array, or a JAX array under jit
 
 ACTIVATIONS = ("sigmoid", "tanh", "relu", "leaky-relu", "linear")
 OUTPUTS = (*ACTIVATIONS, "softmax")
@@ -27,7 +27,7 @@ class Layer(NamedTuple):
     def tensors(self) -> list[Array]:
         return [tensor for tensor in self if tensor is not None]
 
-    def map(self, function: Any, *others: "Layer") -> "Layer":
+    def map(self, function: Any, *others: Layer) -> Layer:
         """Apply `function` to the weights of this layer and of `others`, then to their biases."""
         weight, bias = zip(self, *others, strict=True)
         return Layer(function(*weight), None if self.bias is None else function(*bias))

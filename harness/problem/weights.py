@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from harness.errors import InputError
 from harness.problem.network import Layer, Network
 
 # One entry per layer: an (out, in) matrix, or with biases a pair of it and an (out,) vector.
-Weights: TypeAlias = Sequence[Any]
+type Weights = Sequence[Any]
 
 INITS = ("glorot", "uniform", "normal", "zeros")
 

@@ -19,7 +19,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     """The folder's manifest, or None if no sweep wrote one."""
     try:
         text = (folder / NAME).read_text("utf-8", errors="replace")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError as error:
         raise InputError(f"{folder / NAME}: cannot be read ({error.strerror}).") from None

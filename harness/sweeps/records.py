@@ -106,7 +106,7 @@ def _measure(setup: Setup, cohort: Cohort, at: Snapshots, lrs: Array) -> dict[st
 
     reference = at.reference.astype(float, copy=False)
     gaps = [
-        np.maximum.reduce(list(map(_largest_gap, mine.tensors(), theirs.tensors())))
+        np.maximum.reduce(list(map(_largest_gap, mine.tensors(), theirs.tensors(), strict=True)))
         for mine, theirs in zip(gradient, to_layers(reference, cohort.sizes, cohort.bias), strict=True)
     ]
     ends = np.cumsum([network.parameters(pair) for pair in pairwise(cohort.sizes)])
@@ -148,7 +148,7 @@ def _largest_size(pieces: Iterable[Array]) -> Array:
 
 
 def _largest_gap(one: Array, other: Array) -> Array:
-    return _largest_size(map(np.subtract, _pieces(one), _pieces(other)))
+    return _largest_size(map(np.subtract, _pieces(one), _pieces(other), strict=True))
 
 
 def _size_and_norm(values: Array) -> tuple[Array, Array]:

@@ -122,6 +122,5 @@ def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:
     return replace(
         shape,
         hasty=steps * cost.hasty_penalty(shape) < cost.HASTY_SHARE * cost.compile_seconds(shape),
-        thorough=runs * settings.steps * cost.thorough_saving(shape) >= cost.compile_seconds(shape),
         compiled_losses=shape.rows * (shape.units + shape.parameters / WEIGHTS_PER_VALUE) >= least_values,
     )

@@ -19,7 +19,7 @@ from harness.training import cost
 from harness.training.shape import Shape
 
 SLICE_SECONDS = 2.0  # between checkpoints
-# While every core is busy, XLA 0.12 holds on to memory for each product of a call, so calls are brief.
+# While every core is busy, XLA holds on to memory for each product of a call, so calls are brief.
 # They are longer only where that repays moving the weights in and out.
 CALL_SECONDS, LONGEST_CALL_SECONDS, CALL_SECONDS_PER_WEIGHT = 0.07, 0.5, 1e-7
 HELPER_THREADS = 5  # for the twins, the verdicts, the recorder and its measures, when a core is spare

@@ -41,7 +41,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def open_store(folder: Path, manifest: dict[str, Any]) -> Iterator["Store"]:
+def open_store(folder: Path, manifest: dict[str, Any]) -> Iterator[Store]:
     """Claim a new or empty folder, or one that holds runs with the same settings and data."""
     if read_manifest(folder) is None:
         require_unused(folder)
@@ -75,7 +75,7 @@ class Store:
         for path in sorted(folder.glob("*.arrow")):
             try:
                 self._index(path, _runs_in(_read(path)))
-            except (pa.ArrowException, KeyError, OSError):
+            except pa.ArrowException, KeyError, OSError:
                 logger.warning("%s is damaged; its runs are trained again.", path)
 
     def _index(self, path: Path, runs: Sequence[Run]) -> None:
@@ -121,7 +121,7 @@ class Store:
                 lanes, stacked, tiles, *sizes = state.pop("layout").tolist()
                 stored = list(state.pop("effort", ()))
                 runs = [Run(int(w), int(d), lr, int(seed)) for w, d, lr, seed in state.pop("runs").tolist()]
-            except (zipfile.BadZipFile, ValueError, KeyError, EOFError):
+            except zipfile.BadZipFile, ValueError, KeyError, EOFError:
                 logger.warning("%s is damaged; its runs start again.", path)
                 continue
             if free.issuperset(runs):

@@ -50,7 +50,7 @@ class Twins:
         state, ends = self.state, np.cumsum(legs)
         orders = following = None
         if self.row_order:
-            batches = self.row_order(int(state["step"]), ends[-1] + 1).swapaxes(0, 1)
+            batches = self.row_order(int(state["step"]), sum(legs) + 1).swapaxes(0, 1)
             steps = np.add.outer(ends - legs, np.arange(max(legs)))  # a shorter leg leaves some unused
             orders = batches.take(steps, axis=0, mode="clip").swapaxes(1, 2)
             following = batches[ends]
@@ -88,10 +88,8 @@ class Twins:
 
     def _train_pair(self, legs: list[int], orders: Array | None) -> list[Progress]:
         state = self.state
-        weights, cycling = (
-            np.hstack([state[side] for side in SIDES]),
-            state["manual_cycling"] & state["autodiff_cycling"],
-        )
+        weights = np.hstack([state[side] for side in SIDES])
+        cycling = state["manual_cycling"] & state["autodiff_cycling"]
         both = self.trainers["autodiff"].advance(
             weights, self.rates, legs, target=state["target"], cycling=cycling, orders=orders
         )

@@ -65,7 +65,7 @@ def _compile(
         try:
             if jax.default_backend() != "cpu":
                 return lowered(plain).compile(REPEATABLE | GPU_OPTIONS)
-            # A CPU's products have full precision anyway. Asking for it makes XLA 0.12 add term by term.
+            # A CPU's products have full precision anyway. Asking for it makes XLA add term by term.
             with jax.default_matmul_precision("default"):
                 return lowered(hinted).compile(options)
         except jax.errors.JaxRuntimeError as error:

@@ -3,16 +3,13 @@
 from dataclasses import replace
 from functools import lru_cache
 
-import jaxlib.version
-
 from harness.training.shape import Shape
 
-FROM_0_12 = jaxlib.version.__version_info__ >= (0, 12)
 # The longest sums that the compiler unrolls: over rows, and at each optimisation level over units.
 UNROLLED_ROWS, UNROLLED_UNITS = 16, {1: 20, 3: 32}
 VECTOR_UNITS = 8  # without lanes, a step on a few rows is vectorised over the units
 CACHED_VALUES = 100_000
-HASTY_SHARE = 0.35 if FROM_0_12 else 0.6  # of a compilation, that haste saves
+HASTY_SHARE = 0.35  # of a compilation, that haste saves
 
 
 @lru_cache(maxsize=256)
@@ -61,7 +58,7 @@ def _library_nanoseconds(shape: Shape) -> float:
     spilled = min(1, rows * inputs * shape.tile_runs / CACHED_VALUES)
     reads = 0.7 + spilled if shape.batch else 1 / shape.tile_runs
     per_row = 11 * shape.units + 0.25 * weights + 0.7 * _later_weights(shape) + 2.2 * inputs * reads
-    return calls * (700 if FROM_0_12 else 8_000) + 3 * weights + rows * per_row
+    return 700 * calls + 3 * weights + rows * per_row
 
 
 @lru_cache(maxsize=256)
@@ -75,10 +72,9 @@ def record_seconds(shape: Shape) -> float:
 
 def compile_seconds(shape: Shape) -> float:
     """Both twins' training."""
-    fixed, per_layer = (0.9, 0.12) if FROM_0_12 else (0.2, 0.16 if shape.is_small else 0.21)
-    per_layer += 0.07 * shape.side_by_side + 0.1 * (shape.optimisation_level > 1)
+    per_layer = 0.12 + 0.07 * shape.side_by_side + 0.1 * (shape.optimisation_level > 1)
     first_block = 1.2 * bool(shape.step_block_rows)  # has loops of its own
-    return fixed + 0.25 * shape.stacked + first_block + per_layer * shape.layers
+    return 0.9 + 0.25 * shape.stacked + first_block + per_layer * shape.layers
 
 
 def hasty_penalty(shape: Shape) -> float:
@@ -87,13 +83,3 @@ def hasty_penalty(shape: Shape) -> float:
     per_row = 33 * weights if shape.side_by_side else 70 * shape.units + 3 * weights * shape.is_small
     gathered = 15 * shape.sizes[0] if shape.batch else 0
     return 1e-9 * (5 * weights + shape.step_rows * (per_row + gathered))
-
-
-def thorough_saving(shape: Shape) -> float:
-    """The seconds that a step gains from a thorough compilation, which takes twice as long."""
-    network = shape.network
-    more_exponentials = (
-        "tanh" in network.activation or network.output == "softmax" or "entropy" in network.loss
-    )
-    share = 0.45 if more_exponentials else 0.15
-    return 0 if shape.is_small else share * step_seconds(shape) + 3e-9 * shape.parameters

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -41,7 +41,7 @@ class Tiles(NamedTuple):
     steps: dict[str, Array]  # of each side, the same for all the runs of a tile. Only a pair moves both.
 
 
-Trained: TypeAlias = tuple[list[Array], Array]  # the weights come in the pieces of `Shape.cuts`
+type Trained = tuple[list[Array], Array]  # the weights come in the pieces of `Shape.cuts`
 
 
 def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, tile: Tiles) -> Trained:

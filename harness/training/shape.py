@@ -15,7 +15,7 @@ SEPARATE_PARAMETERS = 10_000
 SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
-SWITCHES = ("accelerated", "paired", "hasty", "thorough", "compiled_losses")  # a checkpoint names them
+SWITCHES = ("accelerated", "paired", "hasty", "compiled_losses")  # a checkpoint names them
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,6 @@ class Shape:
     legs: int = 1
     leg_steps: int = 1  # the most mini-batch steps that a leg needs
     hasty: bool = False  # compiled without optimising its loops
-    thorough: bool = False  # compiled with XLA's slower, better code generator
     compiled_losses: bool = False  # the losses of records come from a kernel, and not from NumPy
     procedure: str = "chain"  # of the manual side
     sigmoid: str = "stable"  # of the autodiff side
@@ -145,7 +144,7 @@ class Shape:
             return True
         return self.parameters * (self.step_rows if self.step_rows > 1 else 0.25) < 8_000
 
-    def for_side(self, side: str) -> "Shape":
+    def for_side(self, side: str) -> Shape:
         """The shape whose kernel trains this twin.
 
         In one kernel, what the twins have in common is compiled once. But a small kernel is one function,

@@ -190,7 +190,7 @@ def test_a_format_1_checkpoint_resumes(tmp_path, caplog):
     np.testing.assert_allclose(resumed.history[columns], whole.history[columns], rtol=1e-10)
 
 
-@pytest.mark.parametrize("effort", [{}, {"hasty": True}, {"thorough": True}, {"compiled_losses": True}])
+@pytest.mark.parametrize("effort", [{}, {"hasty": True}, {"paired": True}, {"compiled_losses": True}])
 def test_a_checkpoint_keeps_what_decides_the_rounding(tmp_path, effort):
     settings = Settings(make_setup(), steps=9, records=3, batch_size=None, target_loss=None)
     shape = replace(single_run(settings, (3, 5, 1)), lanes=2, stacked=True, tiles=3, **effort)

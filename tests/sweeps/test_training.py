@@ -45,8 +45,8 @@ def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
     return flat(weights), np.array(losses)
 
 
-@pytest.mark.parametrize("effort", [{}, {"hasty": True}, {"thorough": True}], ids=str)
-@settings(max_examples=16, phases=[Phase.generate])
+@pytest.mark.parametrize("effort", [{}, {"hasty": True}], ids=str)
+@settings(max_examples=24, phases=[Phase.generate])
 @given(
     layout=st.sampled_from([(0, False), (4, False), (32, False), (2, True)]),
     paired=st.booleans(),
