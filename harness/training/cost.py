@@ -48,7 +48,8 @@ def _small_nanoseconds(shape: Shape) -> float:
     fills_vectors = all(n <= 4 or n % VECTOR_UNITS == 0 for n in shape.sizes[1:-1])
     waiting = 300 * shape.layers / shape.tile_runs  # for one operation's result; stacked runs wait together
     arithmetic = rows * (18 * shape.units + weights * (0.4 if fills_vectors else 0.7))
-    return waiting + arithmetic + 8 * weights * (rows > 1)
+    products = 1_000 * shape.layers + 8 * weights if rows > 1 else 0  # on one row they are plain loops
+    return waiting + arithmetic + products
 
 
 def _library_nanoseconds(shape: Shape) -> float:
