@@ -1,12 +1,9 @@
 """Check every submission in a folder."""
 
 import os
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-
-from tqdm import tqdm
 
 from harness import limits
 from harness.checking.files import check_options
@@ -15,6 +12,7 @@ from harness.checking.program import SUFFIXES
 from harness.checking.result import Check
 from harness.errors import InputError, whole_number
 from harness.folders import as_path
+from harness.progress import ProgressBar
 
 MOST_FILES = 10_000
 
@@ -47,8 +45,6 @@ def check_folder(
 
     try:
         checks = pool.map(check_one, files)
-        return list(
-            tqdm(checks, "Checking", len(files), unit="file", leave=False, disable=not sys.stderr.isatty())
-        )
+        return list(ProgressBar(checks, "Checking", len(files), unit="file"))
     finally:
         pool.shutdown(cancel_futures=True)

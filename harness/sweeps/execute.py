@@ -1,6 +1,5 @@
 """Hand slices of jobs to threads or to a cluster, and store what comes back. Only this process writes."""
 
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -13,8 +12,8 @@ from typing import NamedTuple
 
 import jax
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
+from harness.progress import ProgressBar
 from harness.sweeps.job import Job, is_finished
 from harness.sweeps.outcome import outcome
 from harness.sweeps.settings import Settings
@@ -74,13 +73,12 @@ def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: St
     def work_done(job: Job) -> float:
         return work(job) * (is_finished(settings, job) or job.step / (settings.steps + 1))
 
-    bar = tqdm(
+    bar = ProgressBar(
         total=sum(map(work, jobs)),
         initial=sum(map(work_done, jobs)),
         desc=f"Training {sum(len(job.runs) for job in jobs):,} runs",
         bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}",
-        disable=not (progress and sys.stderr.isatty()),
-        leave=False,
+        wanted=progress,
     )
     queue = deque(jobs)
     running: dict[Future[Job], float] = {}

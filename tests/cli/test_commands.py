@@ -97,3 +97,9 @@ def test_only_a_private_cache_is_used(tmp_path, monkeypatch, mode, used):
         == ("JAX_COMPILATION_CACHE_MAX_SIZE" in environment)
         == used
     )
+
+
+def test_a_sweep_leaves_nothing_on_standard_error(python, tmp_path):
+    options = ["--widths", 2, "--depths", 1, "--steps", 1, "--no-report", "--out", tmp_path]
+    finished = python("-m", "harness", "sweep", *options)
+    assert (finished.returncode, finished.stderr) == (0, "")
