@@ -51,9 +51,16 @@ def choose_shapes(settings: Settings, grid: Grid, depth: int, on_cpu: bool) -> d
     best = [_Split(0.0, ())]  # of the first n widths
     for end, width in enumerate(grid.widths, 1):
         splits, layouts = [], _cpu_layouts(settings, width, depth)
+        sharing = _layouts_of_one_seed(settings, layouts)
         for start in range(max(0, end - MOST_PADDED_WIDTHS), end):
             runs = (end - start) * per_width
-            choices = layouts if on_cpu else [_accelerator_stack(settings, layouts[0], runs)]
+            if on_cpu:
+                choices = [
+                    *layouts,
+                    *(shape for shape in sharing if runs // len(grid.seeds) % shape.lanes == 0),
+                ]
+            else:
+                choices = [_accelerator_stack(settings, layouts[0], runs)]
             seconds, shape = _cheapest(settings, choices, runs)
             splits.append((best[start].seconds + seconds, start, shape))
         seconds, start, shape = min(splits, key=lambda split: split[0])
@@ -82,11 +89,21 @@ def _cpu_layouts(settings: Settings, width: int, depth: int) -> list[Shape]:
     return layouts
 
 
+def _layouts_of_one_seed(settings: Settings, layouts: list[Shape]) -> list[Shape]:
+    """Runs that differ only in rate or width can share each mini-batch, and one product on its rows."""
+    if not settings.batch_size:
+        return []
+    singles = dict.fromkeys(shape for shape in layouts if not shape.lanes)
+    stacks = (replace(one, lanes=n, stacked=True, one_seed=True) for one in singles for n in range(2, 17))
+    side_by_side = [replace(shape, one_seed=True) for shape in layouts if shape.side_by_side]
+    return [*side_by_side, *(stack for stack in stacks if _may_stack(settings, stack))]
+
+
 def _may_stack(settings: Settings, stack: Shape) -> bool:
     """Its values fit the cache; or its runs read many rows together, and can take them in blocks."""
     if stack.lanes * _numbers(stack) <= CACHED_NUMBERS and not tuning.loses_to_threads(stack):
         return True
-    reads_together = not stack.batch and stack.rows * stack.sizes[0] >= SHARED_INPUTS
+    reads_together = stack.shares_rows and stack.step_rows * stack.sizes[0] >= SHARED_INPUTS
     is_narrow = stack.lanes * stack.sizes[1] <= STACKED_UNITS
     is_brief = stack.lanes * cost.step_seconds(stack) <= LONGEST_STACK_STEP_SECONDS
     return reads_together and is_narrow and is_brief and splits_by_rows(settings.setup.manual)

@@ -32,10 +32,11 @@ GPU_OPTIONS = {
 def _argument_types(shape: Shape) -> tuple[Any, ...]:
     real, legs = np.dtype(shape.network.dtype), shape.tiles * shape.legs
 
-    def per_run(*axes: int, dtype: Any = real) -> Any:
-        return jax.ShapeDtypeStruct((legs, shape.tile_runs, *axes), dtype)
+    def per_run(*axes: int) -> Any:
+        return jax.ShapeDtypeStruct((legs, shape.tile_runs, *axes), real)
 
-    order = per_run(shape.order_steps, shape.batch, dtype=np.int32) if shape.batch else None
+    orders = (legs,) if shape.one_seed else (legs, shape.tile_runs)
+    order = jax.ShapeDtypeStruct((*orders, shape.order_steps, shape.batch), np.int32) if shape.batch else None
     steps = dict.fromkeys(shape.sides, jax.ShapeDtypeStruct((legs,), np.int32))
     tiles = Tiles(per_run(shape.flat_length), per_run(shape.rates), per_run(), order, steps)
     tables = [(shape.rows, n) if shape.batch else (n, shape.rows) for n in (shape.sizes[0], shape.sizes[-1])]

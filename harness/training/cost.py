@@ -39,7 +39,8 @@ def _side_by_side_nanoseconds(shape: Shape) -> float:
     # Sums over rows or over units cost extra where they stay loops.
     products = shape.parameters * (0.75 + 2.2 * (rows > UNROLLED_ROWS))
     products += inputs * width * (inputs > unrolled) + 3 * _later_weights(shape) * (width > unrolled)
-    gathered = 2 * inputs if shape.batch else 0
+    products += 3 * shape.parameters * (shape.lanes * shape.parameters > CACHED_VALUES)
+    gathered = 2 * inputs / (shape.lanes if shape.one_seed else 1) if shape.batch else 0
     return 400 * shape.layers / min(shape.lanes, 16) + rows * (2 * shape.units + products + gathered)
 
 
@@ -55,9 +56,9 @@ def _small_nanoseconds(shape: Shape) -> float:
 def _library_nanoseconds(shape: Shape) -> float:
     weights, rows, inputs = shape.parameters, shape.step_rows, shape.sizes[0]
     calls = shape.layers * rows / (shape.step_block_rows or rows) / shape.tile_runs
-    # A stack reads a full batch once, but gathers a mini-batch for each run.
-    spilled = min(1, rows * inputs * shape.tile_runs / CACHED_VALUES)
-    reads = 0.7 + spilled if shape.batch else 1 / shape.tile_runs
+    batches = 1 if shape.shares_rows else shape.tile_runs  # that a tile reads in a step
+    spilled = min(1, rows * inputs * batches / CACHED_VALUES)
+    reads = (0.7 + spilled if shape.batch else 1) * batches / shape.tile_runs
     per_row = 11 * shape.units + 0.25 * weights + 0.7 * _later_weights(shape) + 2.2 * inputs * reads
     return 700 * calls + 3 * weights + rows * per_row
 

@@ -37,7 +37,7 @@ class Tiles(NamedTuple):
     weights: Array
     rates: Array
     target: Array  # the loss to watch for
-    order: Array | None  # the rows of each mini-batch: (..., steps, batch)
+    order: Array | None  # the rows of each mini-batch: (..., steps, batch). With one seed, not per run
     steps: dict[str, Array]  # of each side, the same for all the runs of a tile. Only a pair moves both.
 
 
@@ -60,10 +60,11 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
         return [layer.map(lambda tensor: keep * tensor) for layer in layers]
 
     def batch(index: Array) -> list[Array]:
-        if tile.order is None:
-            return [x[..., None], y[..., None]] if shape.side_by_side else [x, y]
-        rows = tile.order[index]
-        return [jnp.moveaxis(table.at[rows].get(mode="promise_in_bounds"), -1, 0) for table in (x, y)]
+        tables = [x, y]
+        if tile.order is not None:
+            rows = tile.order[index]
+            tables = [jnp.moveaxis(table.at[rows].get(mode="promise_in_bounds"), -1, 0) for table in tables]
+        return [table[..., None] if shape.side_by_side and table.ndim == 2 else table for table in tables]
 
     def descended(layers: list[Layer], gradient: list[Layer]) -> list[Layer]:
         return [descend(*pair, rate=rate) for *pair, rate in zip(layers, gradient, step_rates, strict=True)]
@@ -76,7 +77,7 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
         loss, gradient = over_rows(by_hand, *batch(index), block_rows=block_rows)
         if tile.order is None:
             reached = jnp.minimum(reached, jnp.where(loss <= tile.target, index, NEVER))
-        return descended(kept(layers) if shape.accelerated else layers, gradient), reached
+        return descended(kept(layers) if shape.paired else layers, gradient), reached
 
     def autodiff_step(index: Array, layers: list[Layer]) -> list[Layer]:
         by_jax = partial(autodiff.gradient, network, layers, sigmoid=shape.sigmoid, sums=hints.sums)
@@ -103,10 +104,15 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
 
 def _laid_out(shape: Shape, take_steps: Callable[[Tiles], Trained], tile: Tiles) -> Trained:
     """Call `take_steps` on a tile whose runs are the first axis."""
+    common: dict[str, Any] = {"steps": tile.steps, **({"order": tile.order} if shape.one_seed else {})}
+    per_run = Tiles._make(None if name in common else field for name, field in tile._asdict().items())
+
+    def with_common(own: Tiles) -> Trained:
+        return take_steps(own._replace(**common))
+
     if shape.stacked:
-        return jax.vmap(take_steps, [Tiles._make([0, 0, 0, 0, None])])(tile)
-    per_run = jax.tree.map(lambda a: jnp.moveaxis(a, 0, -1) if shape.lanes else a[0], tile._replace(steps={}))
-    trained = take_steps(per_run._replace(steps=tile.steps))
+        return jax.vmap(with_common)(per_run)
+    trained = with_common(jax.tree.map(lambda a: jnp.moveaxis(a, 0, -1) if shape.lanes else a[0], per_run))
     return jax.tree.map(lambda a: a.T if shape.lanes else a[None], trained)
 
 
@@ -114,7 +120,7 @@ def train(shape: Shape, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Ar
     """Train the tiles, leg after leg.
 
     With `keep` = 1 a leg starts from the weights that the one before left. With 0 each starts from its own,
-    and a step of the autodiff twin (on an accelerator, of either) drops the old weights and descends at a
+    and a step of the autodiff twin (in a pair, of either) drops the old weights and descends at a
     rate of -1. So it returns the gradient itself, which saves compiling that a second time.
     """
     trained = partial(_laid_out, shape, partial(_take_steps, shape, hints, x, y, keep))

@@ -15,7 +15,7 @@ SEPARATE_PARAMETERS = 10_000
 SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
-SWITCHES = ("accelerated", "paired", "hasty", "compiled_losses")  # a checkpoint names them
+SWITCHES = ("accelerated", "paired", "one_seed", "hasty", "compiled_losses")  # a checkpoint names them
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Shape:
     stacked: bool = False
     accelerated: bool = False  # planned for a GPU, where every operation of a step waits to be launched
     paired: bool = False  # both twins step in one loop, where they share that wait and each mini-batch's rows
+    one_seed: bool = False  # the runs of a tile have the same seed, and so share their mini-batches
     tiles: int = 1
     legs: int = 1
     leg_steps: int = 1  # the most mini-batch steps that a leg needs
@@ -64,6 +65,11 @@ class Shape:
     @property
     def step_rows(self) -> int:
         return self.batch or self.rows
+
+    @property
+    def shares_rows(self) -> bool:
+        """Whether the runs of a tile take each step on the same rows."""
+        return not self.batch or self.one_seed
 
     @cached_property
     def parameters(self) -> int:
@@ -109,7 +115,7 @@ class Shape:
     @property
     def loss_sides(self) -> tuple[str, ...]:
         """The twins whose losses are compiled. NumPy's full-batch manual gradient brings its loss along."""
-        return (SIDES if self.batch or self.accelerated else ("autodiff",)) if self.compiled_losses else ()
+        return (SIDES if self.batch or self.paired else ("autodiff",)) if self.compiled_losses else ()
 
     @property
     def order_steps(self) -> int:

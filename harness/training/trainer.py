@@ -60,10 +60,13 @@ class Progress(NamedTuple):
 
 
 class Trainer:
-    """One twin's kernel with its training rows in place. In a paired shape, it moves the other twin too."""
+    """One twin's kernel with its training rows in place. In a paired shape, it moves the other twin too.
 
-    def __init__(self, shape: Shape, side: str, problem: Problem) -> None:
-        self.shape, self.side = shape.for_side(side), side
+    Runs fill the tiles in their own order, unless they are given `places`.
+    """
+
+    def __init__(self, shape: Shape, side: str, problem: Problem, places: Array | None = None) -> None:
+        self.shape, self.side, self.places = shape.for_side(side), side, places
         self.kernel = training_kernel(self.shape)
         self.tables = _on_device(problem, shape.network.dtype, rows_first=bool(shape.batch))
         self.real = np.dtype(shape.network.dtype)
@@ -101,12 +104,12 @@ class Trainer:
         )
 
     def gradients(self, snapshots: Array, rates: Array, rows: Array | None) -> dict[str, Array]:
-        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and from a GPU the manual one."""
+        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and from a pair the manual one."""
         shape, (legs, runs) = self.shape, snapshots.shape[:2]
         starts = np.tile(snapshots, 2) if shape.paired else snapshots
         orders = None if rows is None else rows[:, :, None]
         found = self._call(starts, rates, np.zeros(runs), orders, np.ones((legs, runs), int), keep=0)[0]
-        manual = {"manual": found[..., : shape.parameters]} if shape.paired and shape.accelerated else {}
+        manual = {"manual": found[..., : shape.parameters]} if shape.paired else {}
         return {**manual, "autodiff": found[..., -shape.parameters :]}
 
     def _train(
@@ -144,6 +147,8 @@ class Trainer:
         """Arrays are (legs, runs, ...), but for `rates` and `target`, which hold for every leg."""
         shape, (legs, runs) = self.shape, counts.shape
         order = None if orders is None else self._tiled(orders, np.int32, shape.order_steps, shape.step_rows)
+        if order is not None and shape.one_seed:
+            order = order[:, 0].copy()
         steps = self._tiled(counts, np.int32)[:, 0]
         tiles = Tiles(
             self._tiled(starts, self.real, shape.flat_length),
@@ -152,7 +157,7 @@ class Trainer:
             order,
             {side: steps * (side == self.side or shape.paired) for side in shape.sides},
         )
-        weights, reached = (self._untiled(result, legs)[:, :runs] for result in self._run(tiles, keep))
+        weights, reached = (self._untiled(result, legs, runs) for result in self._run(tiles, keep))
         return weights, reached
 
     def _run(self, tiles: Tiles, keep: int) -> tuple[Array, Array]:
@@ -172,15 +177,20 @@ class Trainer:
     def _tiled(self, values: Array, dtype: DTypeLike, *axes: int) -> Array:
         """(legs, runs, ...), filled up with zeros, as the kernel's (tiles x legs, a tile's runs, ...)."""
         shape = self.shape
+        if self.places is not None:
+            placed = np.zeros((len(values), shape.capacity, *values.shape[2:]), dtype)
+            placed[:, self.places] = values
+            values = placed
         filled = _filled(values, (shape.legs, shape.capacity, *axes), dtype)
         by_tile = filled.reshape(shape.legs, shape.tiles, -1).swapaxes(0, 1)
         return np.ascontiguousarray(by_tile, dtype).reshape(-1, shape.tile_runs, *axes)
 
-    def _untiled(self, tiled: Array, legs: int) -> Array:
+    def _untiled(self, tiled: Array, legs: int, runs: int) -> Array:
         shape = self.shape
         by_leg = tiled.reshape(shape.tiles, shape.legs, -1).swapaxes(0, 1)
         # In one memory order always, since NumPy's sums round according to it.
-        return np.ascontiguousarray(by_leg[:legs]).reshape(legs, shape.capacity, *tiled.shape[2:])
+        by_place = np.ascontiguousarray(by_leg[:legs]).reshape(legs, shape.capacity, *tiled.shape[2:])
+        return by_place[:, :runs] if self.places is None else by_place.take(self.places, axis=1)
 
 
 def losses(shape: Shape, problem: Problem, snapshots: dict[str, Array]) -> dict[str, Array]:

@@ -50,6 +50,7 @@ def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
 @given(
     layout=st.sampled_from([(0, False), (4, False), (32, False), (2, True)]),
     paired=st.booleans(),
+    one_seed=st.booleans(),
     depth=st.integers(0, 3),
     activation=st.sampled_from(["sigmoid", "tanh", "relu"]),
     head=st.sampled_from(HEADS),
@@ -59,10 +60,11 @@ def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
     l2=st.sampled_from([0, 0.1]),
 )
 def test_compiled_and_padded_training_equals_numpy(
-    effort, layout, paired, depth, activation, head, manual, batch, bias, l2
+    effort, layout, paired, one_seed, depth, activation, head, manual, batch, bias, l2
 ):
     def pad_everything(*arguments, cheapest=shaping._cheapest):
-        return 1, replace(cheapest(*arguments)[1], lanes=layout[0], stacked=layout[1], paired=paired)
+        shape = replace(cheapest(*arguments)[1], lanes=layout[0], stacked=layout[1], paired=paired)
+        return 1, replace(shape, one_seed=bool(one_seed and batch and shape.lanes))
 
     network = {"activation": activation, "output": head[0], "loss": head[1], "l2": l2}
     with pytest.MonkeyPatch.context() as patch:

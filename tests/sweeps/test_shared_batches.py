@@ -1,0 +1,70 @@
+"""Runs of one seed train on the same mini-batches, which a tile of them gathers once."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness
+from harness.options import make_setup
+from harness.sweeps import plan, shaping, slices, store
+from harness.sweeps.settings import Settings, make_grid
+from harness.training.batches import places_by_seed
+
+DATA = np.split(np.random.default_rng(0).random((90, 302)), [300], axis=1)
+OPTIONS = {"data": DATA, "widths": [3, 4], "depths": 1, "seeds": [5, 0, 2], "steps": 30, "batch_size": 40}
+TABLES = ("runs", "history", "layers")
+
+
+def lay_out(monkeypatch, **layout):
+    monkeypatch.setattr(shaping, "_cheapest", lambda _, layouts, runs: (1, replace(layouts[0], **layout)))
+
+
+def test_every_seed_begins_a_new_tile():
+    assert places_by_seed(np.array([7, 2, 7, 7, 2, 4]), 2).tolist() == [4, 0, 5, 6, 1, 2]
+
+
+@pytest.mark.parametrize(("rates", "shared"), [(1, False), (3, True), (4, True)])
+def test_the_plan_shares_batches_among_rates(rates, shared):
+    sweep = Settings(make_setup(data=DATA), 20_000, 50, 64, None)
+    grid = make_grid(8, 1, list(range(1, rates + 1)), 6)
+    jobs = plan.plan(sweep, grid, grid.runs(), workers=3, on_cpu=True)
+    assert Counter(run for job in jobs for run in job.runs) == Counter(grid.runs())
+    assert {job.shape.one_seed for job in jobs} == {shared}
+
+
+@pytest.mark.parametrize("stacked", [False, True])
+def test_a_new_rate_in_part_filled_tiles_trains_as_runs_do_alone(monkeypatch, tmp_path, stacked):
+    options = {**OPTIONS, "manual": "update-first", "records": 201, "steps": 200}
+    lay_out(monkeypatch)
+    monkeypatch.setattr(shaping, "PAIRED_ROWS", 10**9)
+    alone = harness.sweep(lrs=[0.01, 0.03, 0.1], **options)
+    monkeypatch.undo()
+    lay_out(monkeypatch, lanes=4, stacked=stacked, one_seed=True)
+    harness.sweep(lrs=[0.01, 0.1], out=tmp_path, **options)
+    extended = harness.sweep(lrs=[0.01, 0.03, 0.1], out=tmp_path, **options)
+    for table in TABLES:
+        pd.testing.assert_frame_equal(extended.read(table), alone.read(table), rtol=1e-8, atol=1e-12)
+
+
+def test_other_jobs_and_a_resume_change_no_bit(monkeypatch, tmp_path):
+    options = {**OPTIONS, "lrs": [0.01, 0.03, 0.1]}
+    lay_out(monkeypatch, lanes=3, stacked=True, one_seed=True)
+    whole, checkpoint = harness.sweep(jobs=1, **options), store.Store.checkpoint
+
+    def interrupted(self, job):
+        checkpoint(self, job)
+        if self.places and job.step > 10:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(plan, "most_job_runs", lambda *_: 3)
+        patch.setattr(slices, "SLICE_SECONDS", 0)
+        patch.setattr(store.Store, "checkpoint", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            harness.sweep(out=tmp_path, jobs=1, **options)
+    resumed = harness.sweep(out=tmp_path, **options)
+    for table in TABLES:
+        pd.testing.assert_frame_equal(resumed.read(table), whole.read(table), check_exact=True)
