@@ -34,8 +34,10 @@ def extend(head: Table, text: str, delimiter: str) -> Table | None:
         )
     except pa.ArrowInvalid:
         return None
-    columns = [
-        column.to_numpy() if is_numeric else tuple(column.to_pylist())
+    columns = [  # not by `to_numpy`, which takes a third of a second to import pandas
+        np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
+        if is_numeric
+        else tuple(column.to_pylist())
         for column, is_numeric in zip(parsed.columns, numeric, strict=True)
     ]
     if not all(np.isfinite(column).all() for column in columns if isinstance(column, np.ndarray)):
