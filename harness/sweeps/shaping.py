@@ -24,6 +24,8 @@ SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the
 # Rows x units from which losses are worth compiling: in one record, and in all of a shape's.
 COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 10_000, 40_000_000
 PAIRED_ROWS, GATHERED_PER_WEIGHT = 32, 4  # from which gathering a mini-batch is much of a step
+SPILLED_VALUES, LIGHT_INPUTS, LIGHT_UNITS = 30_000, 100, 64
+FINE_BLOCKS_SHARE, FINE_BLOCKS_SECONDS = 0.2, 0.5  # what they save of a step, and what they take to compile
 WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
 
 
@@ -131,6 +133,17 @@ def _gains_by_pairing(shape: Shape, runs: int) -> bool:
     )
 
 
+def _gains_by_fine_blocks(settings: Settings, shape: Shape, steps: int) -> bool:
+    """A step spills from the cache, and small layers' products are too brief to hide that."""
+    fine = replace(shape, fine_blocks=True)
+    if shape.is_small or not (fine.step_block_rows and splits_by_rows(settings.setup.manual)):
+        return False
+    spills = shape.step_rows * shape.units * shape.tile_runs >= SPILLED_VALUES
+    is_light = shape.sizes[0] <= LIGHT_INPUTS and shape.sizes[1] <= LIGHT_UNITS
+    is_repaid = FINE_BLOCKS_SHARE * steps * cost.step_seconds(shape) > FINE_BLOCKS_SECONDS
+    return spills and is_light and is_repaid
+
+
 def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:
     """Spend on compiling what this many runs will repay."""
     least_values = max(COMPILED_VALUES, COMPILED_VALUES_IN_ALL / (runs * settings.records))
@@ -139,5 +152,6 @@ def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:
     return replace(
         shape,
         hasty=steps * cost.hasty_penalty(shape) < cost.HASTY_SHARE * cost.compile_seconds(shape),
+        fine_blocks=_gains_by_fine_blocks(settings, shape, steps),
         compiled_losses=shape.rows * (shape.units + shape.parameters / WEIGHTS_PER_VALUE) >= least_values,
     )

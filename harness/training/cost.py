@@ -60,13 +60,13 @@ def _library_nanoseconds(shape: Shape) -> float:
     spilled = min(1, rows * inputs * batches / CACHED_VALUES)
     reads = (0.7 + spilled if shape.batch else 1) * batches / shape.tile_runs
     per_row = 11 * shape.units + 0.25 * weights + 0.7 * _later_weights(shape) + 2.2 * inputs * reads
-    return 700 * calls + 3 * weights + rows * per_row
+    return 2_500 * calls + 3 * weights + rows * per_row
 
 
 @lru_cache(maxsize=256)
 def record_seconds(shape: Shape) -> float:
     """One record of one run: a few steps on all the rows, or with mini-batches two forward passes."""
-    alone = replace(shape, batch=None, lanes=0, stacked=False, accelerated=False)
+    alone = replace(shape, batch=None, lanes=0, stacked=False, accelerated=False, fine_blocks=False)
     if shape.accelerated:  # whose gradients NumPy only has to compare
         return 2e-8 * shape.parameters + (0 if shape.compiled_losses else 0.5 * step_seconds(alone))
     return (0.5 if shape.batch else 3) * step_seconds(alone)

@@ -18,7 +18,11 @@ from harness.training.blocks import over_rows
 from harness.training.shape import Shape
 
 NEVER = np.iinfo(np.int32).max
-OWN_LOSS = {"manual": chain.loss, "autodiff": autodiff.loss}
+# Only the slope of the stock sigmoid is inaccurate, and its value takes less time.
+OWN_LOSS: dict[str, Callable[..., Array]] = {
+    "manual": chain.loss,
+    "autodiff": partial(autodiff.loss, sigmoid="stock"),
+}
 
 
 class Hints(NamedTuple):

@@ -1,5 +1,6 @@
 """What a kernel is compiled for."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -9,13 +10,16 @@ from harness.problem.network import Network
 # A loop over lanes gets vector instructions if the compiler unrolls the sums inside it, and not the loop
 # itself. Level 3 unrolls longer loops than level 1, so it suits wider layers, and needs more lanes.
 LANES = (4, 16, 32)
-BLOCKED_VALUES, BLOCK_VALUES = 400_000, 10_000  # rows x units
+BLOCKED_VALUES, BLOCK_VALUES, FINE_BLOCK_VALUES = 400_000, 10_000, 13_000  # rows x units
 ROUND_ROWS = 200  # whole cache lines; and no power of two, whose rows would evict each other
+LEAST_BLOCK_ROWS = 136
+MANY_INPUTS, NARROW_UNITS, NARROW_LOSS_ROWS = 400, 16, 80
 SEPARATE_PARAMETERS = 10_000
 SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
-SWITCHES = ("accelerated", "paired", "one_seed", "hasty", "compiled_losses")  # a checkpoint names them
+# A checkpoint names them.
+SWITCHES = ("accelerated", "paired", "one_seed", "hasty", "fine_blocks", "compiled_losses")
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Shape:
     legs: int = 1
     leg_steps: int = 1  # the most mini-batch steps that a leg needs
     hasty: bool = False  # compiled without optimising its loops
+    fine_blocks: bool = False  # a step takes its rows in blocks that fit a small cache, even if they are few
     compiled_losses: bool = False  # the losses of records come from a kernel, and not from NumPy
     procedure: str = "chain"  # of the manual side
     sigmoid: str = "stable"  # of the autodiff side
@@ -126,18 +131,29 @@ class Shape:
 
     @property
     def step_block_rows(self) -> int | None:
-        """How many rows of a full batch a tile takes at a time, if all would not fit in the cache."""
-        units = self.units * self.tile_runs
-        block = ROUND_ROWS * max(1 if self.lanes else 2, BLOCK_VALUES // units // ROUND_ROWS)
-        has_products = not (self.side_by_side or self.batch or self.accelerated)  # only they gain by it
-        return (
-            block if has_products and self.rows * units >= BLOCKED_VALUES and self.rows >= 2 * block else None
-        )
+        """How many of a step's rows a tile takes at a time, if all would not fit in the cache."""
+        rows, units = self.step_rows, self.units * self.tile_runs
+        if self.side_by_side or self.accelerated:  # only a CPU's matrix products gain by it
+            return None
+        if self.fine_blocks:
+            aim = max(LEAST_BLOCK_ROWS, min(2 * ROUND_ROWS, FINE_BLOCK_VALUES // units))
+            whole_lines = range(8 * math.ceil(0.7 * aim / 8), int(1.25 * aim), 8)
+            block = min(
+                whole_lines, key=lambda n: (rows % n > 0, abs(n - aim))
+            )  # an odd block compiles apart
+        elif not self.batch and rows * units >= BLOCKED_VALUES:
+            block = ROUND_ROWS * max(1 if self.lanes else 2, BLOCK_VALUES // units // ROUND_ROWS)
+        else:
+            return None
+        return block if rows >= 2 * block else None
 
     @property
     def loss_block_rows(self) -> int | None:
         """The same for losses, where a block's inputs also stay in the cache from run to run."""
-        return 2 * ROUND_ROWS if self.rows * (self.units + self.sizes[0] / 4) >= BLOCKED_VALUES else None
+        inputs, width = self.sizes[:2]
+        if self.rows * (self.units + inputs / 4) < BLOCKED_VALUES:
+            return None
+        return NARROW_LOSS_ROWS if inputs >= MANY_INPUTS and width <= NARROW_UNITS else 2 * ROUND_ROWS
 
     @property
     def is_small(self) -> bool:

@@ -1,6 +1,5 @@
 """The hints and options that make XLA's kernels fast on a CPU. None is a process-wide setting."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -120,7 +119,8 @@ def loses_to_threads(shape: Shape) -> bool:
 
 
 def training_options(shape: Shape) -> dict[str, Any]:
-    threads = cost.step_seconds(replace(shape, rows=shape.step_block_rows or shape.rows)) >= LONG_STEP_SECONDS
+    block_share = (shape.step_block_rows or shape.step_rows) / shape.step_rows
+    threads = not shape.fine_blocks and block_share * cost.step_seconds(shape) >= LONG_STEP_SECONDS
     level = 0 if shape.hasty else shape.optimisation_level
     is_faster_without = _is_shared_out(shape) and shape.largest_product <= SLIGHT_PRODUCT
     library = not (shape.is_small or is_faster_without)  # a small kernel's one function cannot call it

@@ -1,0 +1,53 @@
+"""A long sweep of small layers takes each step's rows in fine blocks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness
+from harness.options import make_setup
+from harness.sweeps import shaping
+from harness.sweeps.settings import Settings, make_grid
+
+
+def table(rows, features=5):
+    return np.split(np.random.default_rng(0).random((rows, features + 2)), [features], axis=1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "batch", "lanes", "l2"), [(600, None, 0, 0.1), (853, None, 2, 0), (900, 512, 2, 0)]
+)
+def test_fine_blocks_change_only_rounding(monkeypatch, rows, batch, lanes, l2):
+    options = {"widths": 32, "depths": 2, "lrs": [0.1, 1], "seeds": 2, "steps": 6, "batch_size": batch}
+
+    def sweep(fine_blocks):
+        def laid_out(_, layouts, runs):
+            shape = replace(layouts[0], lanes=lanes, stacked=bool(lanes), one_seed=bool(batch))
+            assert bool(replace(shape, fine_blocks=fine_blocks).step_block_rows) == fine_blocks
+            return 1, shape
+
+        monkeypatch.setattr(shaping, "_cheapest", laid_out)
+        monkeypatch.setattr(shaping, "_gains_by_fine_blocks", lambda *_: fine_blocks)
+        return harness.sweep(data=table(rows), l2=l2, **options)
+
+    whole, blocked = sweep(False), sweep(True)
+    assert set(blocked.runs.verdict) == {"correct"}
+    assert blocked.runs.relative_discrepancy.max() < 1e-12
+    columns = ["loss_manual", "loss_autodiff", "gradient_norm"]
+    pd.testing.assert_frame_equal(blocked.history[columns], whole.history[columns], rtol=1e-12, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("features", "steps", "manual", "fine"),
+    [
+        (5, 5_000, "chain", True),
+        (5, 20, "chain", False),
+        (500, 5_000, "chain", False),
+        (5, 5_000, "update-first", False),
+    ],
+)
+def test_fine_blocks_are_chosen_where_they_repay_their_compilation(features, steps, manual, fine):
+    sweep = Settings(make_setup(data=table(2_000, features), manual=manual), steps, 50, None, None)
+    assert shaping.choose_shapes(sweep, make_grid(32, 2, 0.1, 2), 2, on_cpu=True)[32].fine_blocks == fine
