@@ -16,6 +16,7 @@ from harness.training.shape import Shape
 
 LONG_STEP_SECONDS = 3e-4  # from here, a step or a block of its rows is worth XLA's threads
 MANY_ROWS, WIDE_UNITS, LEAST_UNITS_PER_ROW = 100, 64, 4
+NARROW_UNITS, LEAST_INPUTS_PER_UNIT = 32, 3
 SLIGHT_PRODUCT = 16_000  # multiplications
 
 _copy = jax.jit(lambda array: array * 1)
@@ -50,14 +51,39 @@ def _has_few_rows(shape: Shape, layer: Layer) -> bool:
     )
 
 
-def _pullback_by_columns(inputs: tuple[Layer, Array], delta: Array) -> tuple[Layer, Array]:
+@jax.custom_batching.custom_vmap
+def _joined_by_columns(matrix: Array) -> Array:
+    """A stack's matrices are turned as one, since they come from one product with the rows that it shares."""
+    return _by_columns(matrix)
+
+
+@_joined_by_columns.def_vmap
+def _stack_by_columns(runs: int, batched: Any, stack: Array) -> tuple[Array, bool]:
+    return _by_columns(stack.reshape(-1, stack.shape[-1])).reshape(stack.shape), True
+
+
+def _narrows_table(shape: Shape, layer: Layer) -> bool:
+    """Then delta x^T is faster as x delta^T, because XLA's library copies a product's second factor."""
+    units, inputs = layer.weight.shape[:2]
+    reads_table = (inputs, units) == shape.sizes[:2] and not shape.batch and shape.rows >= MANY_ROWS
+    return (
+        reads_table and not shape.is_small and 1 < units <= min(NARROW_UNITS, inputs / LEAST_INPUTS_PER_UNIT)
+    )
+
+
+def _pullback(shape: Shape, inputs: tuple[Layer, Array], delta: Array) -> tuple[Layer, Array]:
     """JAX still derives the backward pass, from the same values in another memory order."""
     pullback = jax.vjp(autodiff.affine, *inputs)[1]
-    return pullback(delta)[0], _by_columns(pullback(_by_columns(delta))[1])
+    gradient, error_below = pullback(delta)
+    if _has_few_rows(shape, inputs[0]):
+        error_below = _by_columns(pullback(_by_columns(delta))[1])
+    if _narrows_table(shape, inputs[0]):
+        gradient = gradient._replace(weight=_joined_by_columns(gradient.weight))
+    return gradient, error_below
 
 
-_affine_back_by_columns = jax.custom_vjp(autodiff.affine)
-_affine_back_by_columns.defvjp(lambda *inputs: (autodiff.affine(*inputs), inputs), _pullback_by_columns)
+_affine = jax.custom_vjp(lambda shape, *inputs: autodiff.affine(*inputs), nondiff_argnums=(0,))
+_affine.defvjp(lambda shape, *inputs: (autodiff.affine(*inputs), inputs), _pullback)
 
 
 def _weights(shape: Shape, flat: Array) -> Array:
@@ -73,16 +99,21 @@ def _links(shape: Shape, links: chain.Links) -> chain.Links:
     def delta(note: chain.Forward, error: Array) -> Array:
         return _once(shape, links.delta(note, error))
 
+    def weight(note: chain.Forward, error: Array, delta: Array) -> Array:
+        gradient = links.weight(note, error, delta)
+        return _joined_by_columns(gradient) if _narrows_table(shape, note.layer) else gradient
+
     def error_below(note: chain.Forward, found: chain.Backward) -> Array:
         if _has_few_rows(shape, note.layer):
             return _by_columns(links.error_below(note, found._replace(delta=_by_columns(found.delta))))
         return links.error_below(note, found)
 
-    return links._replace(delta=delta, error_below=error_below)
+    return links._replace(delta=delta, weight=weight, error_below=error_below)
 
 
 def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
-    affine = _affine_back_by_columns if _has_few_rows(shape, layer) else autodiff.affine
+    is_turned = _has_few_rows(shape, layer) or _narrows_table(shape, layer)
+    affine = partial(_affine, shape) if is_turned else autodiff.affine
     return _once(shape, affine(layer, _inputs_once(shape, a_in)))
 
 

@@ -1,5 +1,6 @@
 import threading
 from dataclasses import replace
+from itertools import product
 
 import jax
 import numpy as np
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 import harness
 from harness.manual.procedures import PROCEDURES
 from harness.options import make_setup
-from harness.problem.network import Network
+from harness.problem.network import Layer, Network
 from harness.sweeps import job, plan, probes, shaping, slices
 from harness.sweeps.settings import Settings, make_grid
 from harness.training import compiler, cost, trainer, tuning
@@ -286,6 +287,22 @@ def test_runs_that_read_many_rows_together_train_as_they_do_alone(monkeypatch, b
         assert results.runs.relative_discrepancy.max() < 1e-12
         histories.append(results.history[["loss_manual", "loss_autodiff", "gradient_norm"]])
     pd.testing.assert_frame_equal(*histories, rtol=1e-12, atol=0)
+
+
+@pytest.mark.parametrize(("lanes", "manual"), [(0, "update-first"), (4, "chain")])
+def test_a_narrow_layer_on_many_features_trains_as_numpy_does(monkeypatch, lanes, manual):
+    x, y = np.split(np.random.default_rng(0).random((120, 42)), [40], axis=1)
+    shape = Shape(Network(), (40, 5, 2), len(x), None, lanes, stacked=bool(lanes), procedure=manual)
+    assert tuning._narrows_table(shape, Layer(np.zeros((5, 40)), None))
+    monkeypatch.setattr(shaping, "_cheapest", lambda *_: (1, shape))
+    results = harness.sweep(
+        data=(x, y), scale=False, widths=5, depths=1, lrs=1, seeds=3, steps=1, manual=manual
+    )
+    for seed, (twin, procedure) in product(range(3), [("manual", manual), ("autodiff", "chain")]):
+        weights = harness.initial_weights(shape.sizes, seed=seed)
+        step = flat(harness.loss_and_gradient(weights, x, y, lr=1, manual=procedure)[1])
+        trained = flat(results.weights(5, 1, 1, seed, twin=twin))
+        np.testing.assert_allclose(trained, flat(weights) - step, rtol=1e-11, atol=1e-15)
 
 
 @pytest.mark.parametrize("manual", ["chain", "update-first"])
