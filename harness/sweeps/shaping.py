@@ -21,8 +21,8 @@ SHARED_INPUTS, STACKED_UNITS = 10_000, 128
 LONGEST_STACK_STEP_SECONDS = 2  # since checkpoints come between steps
 ACCELERATOR_NUMBERS = 5_000_000  # of one stack: enough to hide the wait for launches
 SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the work by then
-# Rows x units from which losses are worth compiling: in one record, and in all of a shape's.
-COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 10_000, 40_000_000
+# Rows x units from which losses are worth compiling: in one record, and in all of a shape's twins'.
+COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 2_000, 30_000_000
 PAIRED_ROWS, GATHERED_PER_WEIGHT = 32, 4  # from which gathering a mini-batch is much of a step
 SPILLED_VALUES, LIGHT_INPUTS, LIGHT_UNITS = 30_000, 100, 64
 FINE_BLOCKS_SHARE, FINE_BLOCKS_SECONDS = 0.2, 0.5  # what they save of a step, and what they take to compile
@@ -146,7 +146,8 @@ def _gains_by_fine_blocks(settings: Settings, shape: Shape, steps: int) -> bool:
 
 def _with_effort(settings: Settings, shape: Shape, runs: int) -> Shape:
     """Spend on compiling what this many runs will repay."""
-    least_values = max(COMPILED_VALUES, COMPILED_VALUES_IN_ALL / (runs * settings.records))
+    losses = runs * settings.records * len(replace(shape, compiled_losses=True).loss_sides)
+    least_values = max(COMPILED_VALUES, COMPILED_VALUES_IN_ALL / losses)
     tiles = math.ceil(runs / shape.tile_runs)
     steps = tiles * shape.tile_runs * (settings.steps + settings.records)  # a record takes one too
     return replace(

@@ -8,7 +8,7 @@ from harness.training.shape import Shape
 # The longest sums that the compiler unrolls: over rows, and at each optimisation level over units.
 UNROLLED_ROWS, UNROLLED_UNITS = 16, {1: 20, 3: 32}
 VECTOR_UNITS = 8  # without lanes, a step on a few rows is vectorised over the units
-CACHED_VALUES = 100_000
+NEAR_VALUES, CACHED_VALUES = 20_000, 100_000
 HASTY_SHARE = 0.35  # of a compilation, that haste saves
 
 
@@ -39,7 +39,8 @@ def _side_by_side_nanoseconds(shape: Shape) -> float:
     # Sums over rows or over units cost extra where they stay loops.
     products = shape.parameters * (0.75 + 2.2 * (rows > UNROLLED_ROWS))
     products += inputs * width * (inputs > unrolled) + 3 * _later_weights(shape) * (width > unrolled)
-    products += 3 * shape.parameters * (shape.lanes * shape.parameters > CACHED_VALUES)
+    outgrown_caches = sum(shape.lanes * shape.parameters > size for size in (NEAR_VALUES, CACHED_VALUES))
+    products += 1.5 * shape.parameters * outgrown_caches
     gathered = 2 * inputs / (shape.lanes if shape.one_seed else 1) if shape.batch else 0
     return 400 * shape.layers / min(shape.lanes, 16) + rows * (2 * shape.units + products + gathered)
 
