@@ -12,7 +12,7 @@ from harness.sweeps.records import Snapshots
 from harness.sweeps.settings import Settings
 from harness.sweeps.spare_core import SpareCore
 from harness.training import packing
-from harness.training.batches import RowOrder, places_by_seed
+from harness.training.batches import RowOrder
 from harness.training.compiler import loss_kernel, training_kernel
 from harness.training.shape import SIDES, Shape
 from harness.training.trainer import Progress, Trainer, losses
@@ -38,8 +38,8 @@ class Twins:
         shape, seeds = job.shape, np.array([run.seed for run in job.runs])
         self.shape, self.problem = shape, settings.setup.problem
         self.state, self.spare_core = state, spare_core
-        places = places_by_seed(seeds, shape.tile_runs) if shape.one_seed else None
-        self.trainers = {side: Trainer(shape, side, self.problem, places) for side in SIDES}
+        in_turn = np.argsort(seeds, kind="stable") if shape.one_seed else None
+        self.trainers = {side: Trainer(shape, side, self.problem, in_turn) for side in SIDES}
         self.rates = np.concatenate(
             [c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups],
             dtype=shape.network.dtype,

@@ -7,14 +7,6 @@ from harness.problem.network import Array
 BLOCK_ROWS = 4096  # small tables are shuffled many epochs at a time
 
 
-def places_by_seed(seeds: Array, tile_runs: int) -> Array:
-    """Each run's place in a row of tiles, where every seed begins a new tile."""
-    _, run_seed, counts = np.unique(seeds, return_inverse=True, return_counts=True)
-    unused = -counts % tile_runs
-    rank = np.argsort(np.argsort(seeds, kind="stable"))
-    return rank + (unused.cumsum() - unused)[run_seed]
-
-
 class RowOrder:
     """The order depends on the seed and the step alone, so twins, and a resumed sweep, see the same."""
 

@@ -14,7 +14,8 @@ def over_rows(mean: Callable[[Array, Array], Any], x: Array, y: Array, *, block_
     rows = x.shape[1]
     if block_rows is None or rows < 2 * block_rows:
         return mean(x, y)
-    first = block_rows + rows % block_rows if rows % block_rows else 0  # an odd block is compiled apart
+    left_over = rows % block_rows
+    first = (block_rows + left_over) if left_over else 0  # a block of another size is compiled apart
 
     def part(start: Array, size: int) -> Any:
         found = mean(*(jax.lax.dynamic_slice_in_dim(table, start, size, axis=1) for table in (x, y)))
@@ -23,5 +24,9 @@ def over_rows(mean: Callable[[Array, Array], Any], x: Array, y: Array, *, block_
     def with_block(number: Array, total: Any) -> Any:
         return jax.tree.map(add, total, part(first + number * block_rows, block_rows))
 
-    total = part(0, first) if first else jax.tree.map(jax.numpy.zeros_like, part(0, block_rows))
+    total = (
+        part(0, first)
+        if first
+        else jax.tree.map(jax.numpy.zeros_like, jax.eval_shape(lambda: part(0, block_rows)))
+    )
     return jax.lax.fori_loop(0, (rows - first) // block_rows, with_block, total)

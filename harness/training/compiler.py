@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from harness import autodiff
-from harness.training import tuning
+from harness.training import tuning, xla_options
 from harness.training.kernel import Hints, Tiles, losses, train
 from harness.training.shape import Shape
 
@@ -98,7 +98,7 @@ def training_kernel(shape: Shape) -> Any:
     return _compile(
         partial(train, shape, Hints()),
         partial(tuning.train_with_hints, shape),
-        tuning.training_options(shape),
+        xla_options.training_options(shape),
         (reusable_types(shape), *_argument_types(shape)),
     )
 
@@ -111,6 +111,6 @@ def loss_kernel(shape: Shape) -> Any:
     return _compile(
         partial(losses, shape, Hints()),
         partial(tuning.losses_with_hints, shape),
-        tuning.loss_options(),
+        xla_options.loss_options(),
         ([], dict.fromkeys(shape.loss_sides, weights), jax.ShapeDtypeStruct((), np.uint32), x, y),
     )

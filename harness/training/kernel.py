@@ -81,7 +81,7 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
         loss, gradient = over_rows(by_hand, *batch(index), block_rows=block_rows)
         if tile.order is None:
             reached = jnp.minimum(reached, jnp.where(loss <= tile.target, index, NEVER))
-        return descended(kept(layers) if shape.paired else layers, gradient), reached
+        return descended(kept(layers) if shape.returns_manual_gradient else layers, gradient), reached
 
     def autodiff_step(index: Array, layers: list[Layer]) -> list[Layer]:
         by_jax = partial(autodiff.gradient, network, layers, sigmoid=shape.sigmoid, sums=hints.sums)
@@ -124,7 +124,7 @@ def train(shape: Shape, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Ar
     """Train the tiles, leg after leg.
 
     With `keep` = 1 a leg starts from the weights that the one before left. With 0 each starts from its own,
-    and a step of the autodiff twin (in a pair, of either) drops the old weights and descends at a
+    and a step of the autodiff twin (in most pairs, of either) drops the old weights and descends at a
     rate of -1. So it returns the gradient itself, which saves compiling that a second time.
     """
     trained = partial(_laid_out, shape, partial(_take_steps, shape, hints, x, y, keep))

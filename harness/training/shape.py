@@ -1,6 +1,5 @@
 """What a kernel is compiled for."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -12,14 +11,22 @@ from harness.problem.network import Network
 LANES = (4, 16, 32)
 BLOCKED_VALUES, BLOCK_VALUES, FINE_BLOCK_VALUES = 400_000, 10_000, 13_000  # rows x units
 ROUND_ROWS = 200  # whole cache lines; and no power of two, whose rows would evict each other
-LEAST_BLOCK_ROWS = 136
-MANY_INPUTS, NARROW_UNITS, NARROW_LOSS_ROWS = 400, 16, 80
+FINE_AIMS, FINE_LEEWAY, LINE_ROWS = (136, 400), 0.25, 8
+# Losses on this many inputs, into no more than this many units, mostly wait for their rows.
+WAITING_INPUTS, WAITING_UNITS, WAITING_BLOCK_ROWS = 400, 16, 80
 SEPARATE_PARAMETERS = 10_000
 SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
 # A checkpoint names them.
 SWITCHES = ("accelerated", "paired", "one_seed", "hasty", "fine_blocks", "compiled_losses")
+
+
+def _fine_block_rows(rows: int, units: int) -> int:
+    """Whole cache lines near the aim; if possible with no rows left over, whose block is compiled apart."""
+    aim = min(max(FINE_BLOCK_VALUES // units, FINE_AIMS[0]), FINE_AIMS[1])
+    near = (n for n in range(0, 2 * aim, LINE_ROWS) if abs(n - aim) <= FINE_LEEWAY * aim)
+    return min(near, key=lambda n: (rows % n > 0, abs(n - aim)))
 
 
 @dataclass(frozen=True)
@@ -118,9 +125,19 @@ class Shape:
         return 1 + max(self.sizes[1:-1], default=0)
 
     @property
+    def returns_manual_gradient(self) -> bool:
+        """A pair computes it along with `jax.grad`. But a sum over blocks is left to NumPy, as a check."""
+        return self.paired and not self.step_block_rows
+
+    @property
+    def costly_losses(self) -> tuple[str, ...]:
+        """The twins whose losses take a pass of their own. NumPy's full-batch gradient brings its loss."""
+        return SIDES if self.batch or self.returns_manual_gradient else ("autodiff",)
+
+    @property
     def loss_sides(self) -> tuple[str, ...]:
-        """The twins whose losses are compiled. NumPy's full-batch manual gradient brings its loss along."""
-        return (SIDES if self.batch or self.paired else ("autodiff",)) if self.compiled_losses else ()
+        """The twins whose losses are compiled."""
+        return self.costly_losses if self.compiled_losses else ()
 
     @property
     def order_steps(self) -> int:
@@ -136,12 +153,8 @@ class Shape:
         if self.side_by_side or self.accelerated:  # only a CPU's matrix products gain by it
             return None
         if self.fine_blocks:
-            aim = max(LEAST_BLOCK_ROWS, min(2 * ROUND_ROWS, FINE_BLOCK_VALUES // units))
-            whole_lines = range(8 * math.ceil(0.7 * aim / 8), int(1.25 * aim), 8)
-            block = min(
-                whole_lines, key=lambda n: (rows % n > 0, abs(n - aim))
-            )  # an odd block compiles apart
-        elif not self.batch and rows * units >= BLOCKED_VALUES:
+            block = _fine_block_rows(rows, units)
+        elif rows * units >= BLOCKED_VALUES:
             block = ROUND_ROWS * max(1 if self.lanes else 2, BLOCK_VALUES // units // ROUND_ROWS)
         else:
             return None
@@ -153,7 +166,7 @@ class Shape:
         inputs, width = self.sizes[:2]
         if self.rows * (self.units + inputs / 4) < BLOCKED_VALUES:
             return None
-        return NARROW_LOSS_ROWS if inputs >= MANY_INPUTS and width <= NARROW_UNITS else 2 * ROUND_ROWS
+        return WAITING_BLOCK_ROWS if inputs >= WAITING_INPUTS and width <= WAITING_UNITS else 2 * ROUND_ROWS
 
     @property
     def is_small(self) -> bool:

@@ -62,11 +62,11 @@ class Progress(NamedTuple):
 class Trainer:
     """One twin's kernel with its training rows in place. In a paired shape, it moves the other twin too.
 
-    Runs fill the tiles in their own order, unless they are given `places`.
+    Runs fill the tiles in their own order, unless `in_turn` lists them in another.
     """
 
-    def __init__(self, shape: Shape, side: str, problem: Problem, places: Array | None = None) -> None:
-        self.shape, self.side, self.places = shape.for_side(side), side, places
+    def __init__(self, shape: Shape, side: str, problem: Problem, in_turn: Array | None = None) -> None:
+        self.shape, self.side, self.in_turn = shape.for_side(side), side, in_turn
         self.kernel = training_kernel(self.shape)
         self.tables = _on_device(problem, shape.network.dtype, rows_first=bool(shape.batch))
         self.real = np.dtype(shape.network.dtype)
@@ -104,12 +104,12 @@ class Trainer:
         )
 
     def gradients(self, snapshots: Array, rates: Array, rows: Array | None) -> dict[str, Array]:
-        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and from a pair the manual one."""
+        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and perhaps the manual one."""
         shape, (legs, runs) = self.shape, snapshots.shape[:2]
         starts = np.tile(snapshots, 2) if shape.paired else snapshots
         orders = None if rows is None else rows[:, :, None]
         found = self._call(starts, rates, np.zeros(runs), orders, np.ones((legs, runs), int), keep=0)[0]
-        manual = {"manual": found[..., : shape.parameters]} if shape.paired else {}
+        manual = {"manual": found[..., : shape.parameters]} if shape.returns_manual_gradient else {}
         return {**manual, "autodiff": found[..., -shape.parameters :]}
 
     def _train(
@@ -177,10 +177,8 @@ class Trainer:
     def _tiled(self, values: Array, dtype: DTypeLike, *axes: int) -> Array:
         """(legs, runs, ...), filled up with zeros, as the kernel's (tiles x legs, a tile's runs, ...)."""
         shape = self.shape
-        if self.places is not None:
-            placed = np.zeros((len(values), shape.capacity, *values.shape[2:]), dtype)
-            placed[:, self.places] = values
-            values = placed
+        if self.in_turn is not None:
+            values = values.take(self.in_turn, axis=1)
         filled = _filled(values, (shape.legs, shape.capacity, *axes), dtype)
         by_tile = filled.reshape(shape.legs, shape.tiles, -1).swapaxes(0, 1)
         return np.ascontiguousarray(by_tile, dtype).reshape(-1, shape.tile_runs, *axes)
@@ -190,7 +188,7 @@ class Trainer:
         by_leg = tiled.reshape(shape.tiles, shape.legs, -1).swapaxes(0, 1)
         # In one memory order always, since NumPy's sums round according to it.
         by_place = np.ascontiguousarray(by_leg[:legs]).reshape(legs, shape.capacity, *tiled.shape[2:])
-        return by_place[:, :runs] if self.places is None else by_place.take(self.places, axis=1)
+        return by_place[:, :runs] if self.in_turn is None else by_place.take(self.in_turn.argsort(), axis=1)
 
 
 def losses(shape: Shape, problem: Problem, snapshots: dict[str, Array]) -> dict[str, Array]:

@@ -10,7 +10,7 @@ import pytest
 import harness
 from harness.options import make_setup
 from harness.problem.network import Network
-from harness.sweeps import plan, shaping, slices, store
+from harness.sweeps import effort, plan, shaping, slices, store
 from harness.sweeps.settings import Settings, make_grid
 from harness.training import compiler, trainer
 from harness.training.shape import Shape
@@ -40,8 +40,8 @@ def test_paired_twins_give_the_tables_of_separate_ones(monkeypatch, options, com
     options = {"data": DATA, "steps": 200, **GRID, **options}
     separate = sweep_on("cpu", **options)
     if compiled_losses:
-        monkeypatch.setattr(shaping, "COMPILED_VALUES", 0)
-        monkeypatch.setattr(shaping, "COMPILED_VALUES_IN_ALL", 0)
+        monkeypatch.setattr(effort, "COMPILED_VALUES", 0)
+        monkeypatch.setattr(effort, "COMPILED_VALUES_IN_ALL", 0)
     paired = sweep_on("a GPU", **options)
     for table in TABLES:
         pd.testing.assert_frame_equal(paired.read(table), separate.read(table), rtol=1e-9, atol=1e-12)

@@ -8,8 +8,9 @@ import pytest
 
 import harness
 from harness.options import make_setup
-from harness.sweeps import shaping
+from harness.sweeps import effort, shaping
 from harness.sweeps.settings import Settings, make_grid
+from harness.training import compiler, kernel, trainer
 
 
 def table(rows, features=5):
@@ -29,7 +30,7 @@ def test_fine_blocks_change_only_rounding(monkeypatch, rows, batch, lanes, l2):
             return 1, shape
 
         monkeypatch.setattr(shaping, "_cheapest", laid_out)
-        monkeypatch.setattr(shaping, "_gains_by_fine_blocks", lambda *_: fine_blocks)
+        monkeypatch.setattr(effort, "_gains_by_fine_blocks", lambda *_: fine_blocks)
         return harness.sweep(data=table(rows), l2=l2, **options)
 
     whole, blocked = sweep(False), sweep(True)
@@ -51,3 +52,17 @@ def test_fine_blocks_change_only_rounding(monkeypatch, rows, batch, lanes, l2):
 def test_fine_blocks_are_chosen_where_they_repay_their_compilation(features, steps, manual, fine):
     sweep = Settings(make_setup(data=table(2_000, features), manual=manual), steps, 50, None, None)
     assert shaping.choose_shapes(sweep, make_grid(32, 2, 0.1, 2), 2, on_cpu=True)[32].fine_blocks == fine
+
+
+def test_a_fault_in_a_pairs_blocks_shows_as_discrepancy(monkeypatch):
+    def half_the_rows(mean, x, y, block_rows):
+        return mean(x[:, ::2], y[:, ::2])
+
+    monkeypatch.setattr(kernel, "over_rows", half_the_rows)
+    monkeypatch.setattr(
+        effort, "refined", lambda _, shape, runs: replace(shape, paired=True, fine_blocks=True)
+    )
+    monkeypatch.setattr(trainer, "training_kernel", compiler.training_kernel.__wrapped__)  # not to be cached
+    monkeypatch.setattr("harness.sweeps.execute.compilations", lambda shape: [])
+    options = {"widths": 32, "depths": 2, "lrs": 0.1, "seeds": 1, "steps": 1, "batch_size": 800}
+    assert harness.sweep(data=table(900), **options).runs.discrepancy[0] > 1e-5

@@ -9,9 +9,8 @@ import pytest
 
 import harness
 from harness.options import make_setup
-from harness.sweeps import plan, shaping, slices, store
+from harness.sweeps import effort, plan, shaping, slices, store
 from harness.sweeps.settings import Settings, make_grid
-from harness.training.batches import places_by_seed
 
 DATA = np.split(np.random.default_rng(0).random((90, 302)), [300], axis=1)
 OPTIONS = {"data": DATA, "widths": [3, 4], "depths": 1, "seeds": [5, 0, 2], "steps": 30, "batch_size": 40}
@@ -19,11 +18,12 @@ TABLES = ("runs", "history", "layers")
 
 
 def lay_out(monkeypatch, **layout):
-    monkeypatch.setattr(shaping, "_cheapest", lambda _, layouts, runs: (1, replace(layouts[0], **layout)))
+    """Pad all the widths into this layout, wherever sharing is on offer."""
 
+    def cheapest(_, layouts, runs):
+        return 1, replace(layouts[0], **layout) if any(shape.one_seed for shape in layouts) else layouts[0]
 
-def test_every_seed_begins_a_new_tile():
-    assert places_by_seed(np.array([7, 2, 7, 7, 2, 4]), 2).tolist() == [4, 0, 5, 6, 1, 2]
+    monkeypatch.setattr(shaping, "_cheapest", cheapest)
 
 
 @pytest.mark.parametrize(("rates", "shared"), [(1, False), (3, True), (4, True)])
@@ -35,11 +35,29 @@ def test_the_plan_shares_batches_among_rates(rates, shared):
     assert {job.shape.one_seed for job in jobs} == {shared}
 
 
+def test_an_extension_shares_only_whole_tiles_and_the_same_after_any_job():
+    sweep = Settings(make_setup(data=DATA), 20_000, 50, 64, None)
+    grid = make_grid(8, 1, [1, 2, 3, 4], 6)
+
+    def planned(missing):
+        return plan.plan(sweep, grid, missing, workers=8, on_cpu=True)
+
+    def kinds(jobs):
+        return {run: (job.shape.one_seed, job.shape.lanes) for job in jobs for run in job.runs}
+
+    missing = [run for run in grid.runs() if run.seed > 3 or run.learning_rate == 4]
+    jobs = planned(missing)
+    assert {run for run, (shared, _) in kinds(jobs).items() if shared} == {r for r in missing if r.seed > 3}
+    for finished in jobs:
+        remaining = [run for run in missing if run not in finished.runs]
+        assert kinds(planned(remaining)) == {run: kinds(jobs)[run] for run in remaining}
+
+
 @pytest.mark.parametrize("stacked", [False, True])
-def test_a_new_rate_in_part_filled_tiles_trains_as_runs_do_alone(monkeypatch, tmp_path, stacked):
+def test_an_extended_grid_trains_as_runs_do_alone(monkeypatch, tmp_path, stacked):
     options = {**OPTIONS, "manual": "update-first", "records": 201, "steps": 200}
     lay_out(monkeypatch)
-    monkeypatch.setattr(shaping, "PAIRED_ROWS", 10**9)
+    monkeypatch.setattr(effort, "PAIRED_ROWS", 10**9)
     alone = harness.sweep(lrs=[0.01, 0.03, 0.1], **options)
     monkeypatch.undo()
     lay_out(monkeypatch, lanes=4, stacked=stacked, one_seed=True)

@@ -14,9 +14,9 @@ import harness
 from harness.manual.procedures import PROCEDURES
 from harness.options import make_setup
 from harness.problem.network import Layer, Network
-from harness.sweeps import job, plan, probes, shaping, slices
+from harness.sweeps import effort, job, plan, probes, shaping, slices
 from harness.sweeps.settings import Settings, make_grid
-from harness.training import compiler, cost, trainer, tuning
+from harness.training import compiler, cost, trainer, tuning, xla_options
 from harness.training.batches import RowOrder
 from harness.training.shape import SEPARATE_PARAMETERS, SIDES, Shape
 
@@ -46,7 +46,7 @@ def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
     return flat(weights), np.array(losses)
 
 
-@pytest.mark.parametrize("effort", [{}, {"hasty": True}], ids=str)
+@pytest.mark.parametrize("switches", [{}, {"hasty": True}], ids=str)
 @settings(max_examples=24, phases=[Phase.generate])
 @given(
     layout=st.sampled_from([(0, False), (4, False), (32, False), (2, True)]),
@@ -61,16 +61,17 @@ def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
     l2=st.sampled_from([0, 0.1]),
 )
 def test_compiled_and_padded_training_equals_numpy(
-    effort, layout, paired, one_seed, depth, activation, head, manual, batch, bias, l2
+    switches, layout, paired, one_seed, depth, activation, head, manual, batch, bias, l2
 ):
-    def pad_everything(*arguments, cheapest=shaping._cheapest):
-        shape = replace(cheapest(*arguments)[1], lanes=layout[0], stacked=layout[1], paired=paired)
-        return 1, replace(shape, one_seed=bool(one_seed and batch and shape.lanes))
+    def pad_everything(sweep, layouts, runs, cheapest=shaping._cheapest):
+        shape = replace(cheapest(sweep, layouts, runs)[1], lanes=layout[0], stacked=layout[1], paired=paired)
+        may_share = shape.lanes and any(offered.one_seed for offered in layouts)
+        return 1, replace(shape, one_seed=bool(one_seed and may_share))
 
     network = {"activation": activation, "output": head[0], "loss": head[1], "l2": l2}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shaping, "_cheapest", pad_everything)
-        patch.setattr(shaping, "_with_effort", lambda _, shape, runs: replace(shape, **effort))
+        patch.setattr(effort, "refined", lambda _, shape, runs: replace(shape, **switches))
         results = harness.sweep(
             data=(X, Y), scale=False, widths=[2, 5], depths=depth, lrs=[0.02, 0.1], seeds=[1, 7], steps=15,
             records=4, batch_size=batch, bias=bias, manual=manual, **network,
@@ -212,8 +213,8 @@ def test_compiled_losses_equal_numpys(monkeypatch, batch, rows):
         "l2": 0.1,
     }
     expected = harness.sweep(data=data, manual="update-first", **options).history
-    monkeypatch.setattr("harness.sweeps.shaping.COMPILED_VALUES", 0)
-    monkeypatch.setattr("harness.sweeps.shaping.COMPILED_VALUES_IN_ALL", 0)
+    monkeypatch.setattr("harness.sweeps.effort.COMPILED_VALUES", 0)
+    monkeypatch.setattr("harness.sweeps.effort.COMPILED_VALUES_IN_ALL", 0)
     monkeypatch.setattr("harness.sweeps.records.autodiff", None)
     history = harness.sweep(data=data, manual="update-first", **options).history
     pd.testing.assert_frame_equal(history, expected, rtol=1e-13, atol=0)
@@ -276,7 +277,7 @@ def test_runs_that_read_many_rows_together_train_as_they_do_alone(monkeypatch, b
         "steps": 4,
         "batch_size": batch,
     }
-    monkeypatch.setattr(shaping, "COMPILED_VALUES_IN_ALL", 0)
+    monkeypatch.setattr(effort, "COMPILED_VALUES_IN_ALL", 0)
     histories = []
     for lanes in (0, 8):
         shape = Shape(Network(), (40, 4, 3), len(x), batch, lanes, stacked=bool(lanes))
@@ -483,7 +484,7 @@ def test_a_small_kernel_is_given_no_memory_to_reuse():
 
 def test_hints_that_xla_rejects_are_dropped(monkeypatch, caplog):
     caplog.set_level("DEBUG", "harness")
-    monkeypatch.setattr(tuning, "_options", lambda **_: {"xla_no_such_option": True})
+    monkeypatch.setattr(xla_options, "_options", lambda **_: {"xla_no_such_option": True})
     monkeypatch.setattr(compiler, "GPU_OPTIONS", {"xla_no_such_option": True})
     run = harness.sweep(data=(X, Y), scale=False, widths=13, depths=1, lrs=1, seeds=1, steps=20).runs
     assert "without hints" in caplog.text
