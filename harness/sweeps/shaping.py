@@ -20,6 +20,7 @@ STACKS = (2, 4, 8, 16)  # runs
 CACHED_NUMBERS = 64_000  # of one stack, on a CPU
 # From this many rows x inputs, runs gain by one product for all their first layers, of up to this many units.
 SHARED_INPUTS, STACKED_UNITS = 10_000, 128
+BATCH_NUMBERS = 1_000_000  # of such a stack, if it takes a whole mini-batch at once
 LONGEST_STACK_STEP_SECONDS = 2  # since checkpoints come between steps
 ACCELERATOR_NUMBERS = 5_000_000  # of one stack: enough to hide the wait for launches
 SETTLING_STEPS = 50_000  # on one row, retiring runs has saved about half of the work by then
@@ -97,13 +98,15 @@ def _layouts_of_one_seed(settings: Settings, layouts: list[Shape]) -> list[Shape
 
 
 def _may_stack(settings: Settings, stack: Shape) -> bool:
-    """Its values fit the cache; or its runs read many rows together, and can take them in blocks."""
-    if stack.lanes * _numbers(stack) <= CACHED_NUMBERS and not xla_options.loses_to_threads(stack):
+    """Its values fit the cache; or its runs read many rows together, in one mini-batch or in blocks."""
+    numbers = stack.lanes * _numbers(stack)
+    if numbers <= CACHED_NUMBERS and not xla_options.loses_to_threads(stack):
         return True
     reads_together = stack.shares_rows and stack.step_rows * stack.sizes[0] >= SHARED_INPUTS
     is_narrow = stack.lanes * stack.sizes[1] <= STACKED_UNITS
     is_brief = stack.lanes * cost.step_seconds(stack) <= LONGEST_STACK_STEP_SECONDS
-    return reads_together and is_narrow and is_brief and splits_by_rows(settings.setup.manual)
+    has_room = numbers <= BATCH_NUMBERS if stack.batch else splits_by_rows(settings.setup.manual)
+    return reads_together and is_narrow and is_brief and has_room
 
 
 def _accelerator_stack(settings: Settings, single: Shape, runs: int) -> Shape:

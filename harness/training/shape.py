@@ -154,7 +154,7 @@ class Shape:
             return None
         if self.fine_blocks:
             block = _fine_block_rows(rows, units)
-        elif rows * units >= BLOCKED_VALUES:
+        elif not self.batch and rows * units >= BLOCKED_VALUES:  # a mini-batch's blocks must be turned
             block = ROUND_ROWS * max(1 if self.lanes else 2, BLOCK_VALUES // units // ROUND_ROWS)
         else:
             return None
