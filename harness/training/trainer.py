@@ -1,14 +1,11 @@
 """Run a kernel on NumPy arrays with one row per run."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import jax
 import numpy as np
-import pyarrow as pa
-from numpy.typing import DTypeLike
 
 from harness import autodiff
 from harness.problem.dataset import Problem
@@ -16,6 +13,7 @@ from harness.problem.network import Array
 from harness.training.compiler import loss_kernel, reusable_types, training_kernel
 from harness.training.kernel import NEVER, Tiles
 from harness.training.shape import Shape
+from harness.training.tiling import Tiling, aligned, in_corner
 
 PERIOD = 12  # a run is retired once its weights repeat, bit for bit, after this many steps
 STEPS_BETWEEN_LOOKS = 16 * PERIOD
@@ -29,28 +27,8 @@ def _on_device(problem: Problem, dtype: str, *, rows_first: bool) -> list[Array]
     if key not in copies:
         tables = (table.T if rows_first else table for table in (problem.x, problem.y))
         with autodiff.full_precision():
-            copies[key] = [jax.device_put(_aligned_copy(table, dtype)) for table in tables]
+            copies[key] = [jax.device_put(in_corner(table, aligned(table.shape, dtype))) for table in tables]
     return copies[key]
-
-
-def _aligned(axes: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """An empty array from Arrow, which reuses large blocks, and aligns them so that XLA need not copy."""
-    return np.ndarray(axes, dtype, pa.allocate_buffer(math.prod(axes) * np.dtype(dtype).itemsize))
-
-
-def _aligned_copy(array: Array, dtype: DTypeLike) -> Array:
-    copy = _aligned(array.shape, dtype)
-    copy[:] = array
-    return copy
-
-
-def _filled(values: Array, axes: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """`values`, with zeros after them along each axis."""
-    if values.shape == axes:
-        return values
-    filled = np.zeros(axes, dtype)
-    filled[tuple(map(slice, values.shape))] = values
-    return filled
 
 
 class Progress(NamedTuple):
@@ -60,13 +38,10 @@ class Progress(NamedTuple):
 
 
 class Trainer:
-    """One twin's kernel with its training rows in place. In a paired shape, it moves the other twin too.
-
-    Runs fill the tiles in their own order, unless `in_turn` lists them in another.
-    """
+    """One twin's kernel with its training rows in place. In a paired shape, it moves the other twin too."""
 
     def __init__(self, shape: Shape, side: str, problem: Problem, in_turn: Array | None = None) -> None:
-        self.shape, self.side, self.in_turn = shape.for_side(side), side, in_turn
+        self.shape, self.side, self.tiling = shape.for_side(side), side, Tiling(shape, in_turn)
         self.kernel = training_kernel(self.shape)
         self.tables = _on_device(problem, shape.network.dtype, rows_first=bool(shape.batch))
         self.real = np.dtype(shape.network.dtype)
@@ -108,7 +83,8 @@ class Trainer:
         shape, (legs, runs) = self.shape, snapshots.shape[:2]
         starts = np.tile(snapshots, 2) if shape.paired else snapshots
         orders = None if rows is None else rows[:, :, None]
-        found = self._call(starts, rates, np.zeros(runs), orders, np.ones((legs, runs), int), keep=0)[0]
+        one_step = np.ones((legs, runs), int)
+        found = self._call(self.tiling, starts, rates, np.zeros(runs), orders, one_step, keep=0)[0]
         manual = {"manual": found[..., : shape.parameters]} if shape.returns_manual_gradient else {}
         return {**manual, "autodiff": found[..., -shape.parameters :]}
 
@@ -124,19 +100,14 @@ class Trainer:
         steps = np.array(legs)[:, None]
         counts = np.where(cycling, steps % PERIOD, steps)
         # A tile takes the steps of its first run, so the cycling runs go last.
-        live_first: Array = slice(None)
-        back: Array = slice(None)
-        if cycling.any():
-            live_first = np.argsort(cycling, kind="stable")
-            back = np.argsort(live_first)
-        snapshots, reached = self._call(
-            weights[None, live_first], rates[live_first], target[live_first], orders, counts[:, live_first]
-        )
+        tiling = Tiling(self.shape, np.argsort(cycling, kind="stable")) if cycling.any() else self.tiling
+        snapshots, reached = self._call(tiling, weights[None], rates, target, orders, counts)
         reached = np.where(reached == NEVER, np.inf, reached + steps.cumsum(axis=0) - steps).min(axis=0)
-        return np.ascontiguousarray(snapshots[:, back]), reached[back]
+        return np.ascontiguousarray(snapshots), reached
 
     def _call(
         self,
+        tiling: Tiling,
         starts: Array,
         rates: Array,
         target: Array,
@@ -146,18 +117,16 @@ class Trainer:
     ) -> tuple[Array, Array]:
         """Arrays are (legs, runs, ...), but for `rates` and `target`, which hold for every leg."""
         shape, (legs, runs) = self.shape, counts.shape
-        order = None if orders is None else self._tiled(orders, np.int32, shape.order_steps, shape.step_rows)
-        if order is not None and shape.one_seed:
-            order = order[:, 0].copy()
-        steps = self._tiled(counts, np.int32)[:, 0]
+        tiled_orders = tiling.per_tile if shape.one_seed else tiling.per_run
+        steps = tiling.per_tile(counts, np.int32)
         tiles = Tiles(
-            self._tiled(starts, self.real, shape.flat_length),
-            self._tiled(np.broadcast_to(rates, (legs, *rates.shape)), self.real, shape.rates),
-            self._tiled(np.broadcast_to(target, (legs, runs)), self.real),
-            order,
+            tiling.per_run(starts, self.real, shape.flat_length),
+            tiling.per_run(np.broadcast_to(rates, (legs, *rates.shape)), self.real, shape.rates),
+            tiling.per_run(np.broadcast_to(target, (legs, runs)), self.real),
+            None if orders is None else tiled_orders(orders, np.int32, shape.order_steps, shape.step_rows),
             {side: steps * (side == self.side or shape.paired) for side in shape.sides},
         )
-        weights, reached = (self._untiled(result, legs, runs) for result in self._run(tiles, keep))
+        weights, reached = (tiling.untiled(result, legs, runs) for result in self._run(tiles, keep))
         return weights, reached
 
     def _run(self, tiles: Tiles, keep: int) -> tuple[Array, Array]:
@@ -170,25 +139,9 @@ class Trainer:
             pieces, reached = self.kernel(spent, tiles, *self.tables, self.real.type(keep))
         if not spent:
             return np.asarray(pieces[0]), np.asarray(reached)
-        weights = np.concatenate(pieces, axis=-1, out=_aligned(tiles.weights.shape, self.real))
+        weights = np.concatenate(pieces, axis=-1, out=aligned(tiles.weights.shape, self.real))
         self.spent.append(pieces)
         return weights, np.asarray(reached)
-
-    def _tiled(self, values: Array, dtype: DTypeLike, *axes: int) -> Array:
-        """(legs, runs, ...), filled up with zeros, as the kernel's (tiles x legs, a tile's runs, ...)."""
-        shape = self.shape
-        if self.in_turn is not None:
-            values = values.take(self.in_turn, axis=1)
-        filled = _filled(values, (shape.legs, shape.capacity, *axes), dtype)
-        by_tile = filled.reshape(shape.legs, shape.tiles, -1).swapaxes(0, 1)
-        return np.ascontiguousarray(by_tile, dtype).reshape(-1, shape.tile_runs, *axes)
-
-    def _untiled(self, tiled: Array, legs: int, runs: int) -> Array:
-        shape = self.shape
-        by_leg = tiled.reshape(shape.tiles, shape.legs, -1).swapaxes(0, 1)
-        # In one memory order always, since NumPy's sums round according to it.
-        by_place = np.ascontiguousarray(by_leg[:legs]).reshape(legs, shape.capacity, *tiled.shape[2:])
-        return by_place[:, :runs] if self.in_turn is None else by_place.take(self.in_turn.argsort(), axis=1)
 
 
 def losses(shape: Shape, problem: Problem, snapshots: dict[str, Array]) -> dict[str, Array]:
@@ -196,7 +149,12 @@ def losses(shape: Shape, problem: Problem, snapshots: dict[str, Array]) -> dict[
     legs, runs, parameters = snapshots["autodiff"].shape
     dtype = shape.network.dtype
     axes = (legs, shape.loss_capacity, parameters)
-    filled = {side: _filled(snapshots[side], axes, dtype) for side in shape.loss_sides}
+    filled = {  # the kernel reads no more than the runs
+        side: snapshots[side]
+        if runs == shape.loss_capacity
+        else in_corner(snapshots[side], aligned(axes, dtype))
+        for side in shape.loss_sides
+    }
     kernel, tables = loss_kernel(shape), _on_device(problem, dtype, rows_first=False)
     with autodiff.full_precision():
         found = [
