@@ -97,11 +97,17 @@ def loss(
     return mean
 
 
+def loss_and_gradient(
+    network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str, sums: Affine = affine
+) -> tuple[Array, list[Layer]]:
+    """The loss and its `jax.grad`. Runs are independent, so that of their sum gives each its own."""
+    return jax.value_and_grad(lambda varied: loss(network, varied, x, y, sigmoid, sums).sum())(list(layers))
+
+
 def gradient(
     network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str, sums: Affine = affine
 ) -> list[Layer]:
-    """`jax.grad` of the loss. Runs are independent, so that of their sum gives each its own."""
-    return jax.grad(lambda varied: loss(network, varied, x, y, sigmoid, sums).sum())(list(layers))
+    return loss_and_gradient(network, layers, x, y, sigmoid, sums)[1]
 
 
 _compiled_gradient = jax.jit(gradient, static_argnums=(0, 4))

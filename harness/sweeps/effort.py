@@ -13,6 +13,7 @@ COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 2_000, 30_000_000
 PAIRED_ROWS, GATHERED_PER_WEIGHT = 32, 4  # from which gathering a mini-batch is much of a step
 SPILLED_VALUES, LIGHT_INPUTS, LIGHT_UNITS = 30_000, 100, 64
 FINE_BLOCKS_SHARE, FINE_BLOCKS_SECONDS = 0.2, 0.5  # what they save of a step, and what they take to compile
+MEASURING_ROWS, MEASURING_STEP_SECONDS, MEASURING_SECONDS = 24, 1e-3, 0.3
 WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
 
 
@@ -36,6 +37,17 @@ def _gains_by_fine_blocks(settings: Settings, shape: Shape, steps: int) -> bool:
     return spills and is_light and is_repaid
 
 
+def _gains_by_measuring_steps(settings: Settings, shape: Shape, runs: int) -> bool:
+    """A step takes much longer than returning its gradient, and enough records lie between the ends."""
+    step = cost.step_seconds(shape)
+    if shape.batch or shape.paired or shape.is_small or shape.rows < MEASURING_ROWS:
+        return False
+    return (
+        step * shape.tile_runs > MEASURING_STEP_SECONDS
+        and runs * (settings.records - 2) * step > MEASURING_SECONDS
+    )
+
+
 def refined(settings: Settings, shape: Shape, runs: int) -> Shape:
     """The shape with the switches that this many runs will repay."""
     shape = replace(shape, paired=shape.paired or _gains_by_pairing(shape, runs))
@@ -43,9 +55,12 @@ def refined(settings: Settings, shape: Shape, runs: int) -> Shape:
     least_values = max(COMPILED_VALUES, COMPILED_VALUES_IN_ALL / loss_passes)
     tiles = math.ceil(runs / shape.tile_runs)
     steps = tiles * shape.tile_runs * (settings.steps + settings.records)  # a record takes one too
+    measuring_steps = _gains_by_measuring_steps(settings, shape, runs)
+    has_many_values = shape.rows * (shape.units + shape.parameters / WEIGHTS_PER_VALUE) >= least_values
     return replace(
         shape,
         hasty=steps * cost.hasty_penalty(shape) < cost.HASTY_SHARE * cost.compile_seconds(shape),
         fine_blocks=_gains_by_fine_blocks(settings, shape, steps),
-        compiled_losses=shape.rows * (shape.units + shape.parameters / WEIGHTS_PER_VALUE) >= least_values,
+        compiled_losses=has_many_values and not measuring_steps,
+        measuring_steps=measuring_steps,
     )

@@ -52,6 +52,8 @@ def with_legs(settings: Settings, shape: Shape) -> Shape:
         LEAST_CALL_SECONDS / between,
         MOST_CALL_NUMBERS / (shape.capacity * shape.parameters),
     )
-    legs = max(1, int(most)) if settings.records >= LEAST_RECORDS_FOR_LEGS else 1
+    legs = (
+        max(1, int(most)) if settings.records >= LEAST_RECORDS_FOR_LEGS and not shape.measuring_steps else 1
+    )
     longest = int(np.diff(settings.recorded_steps).max(initial=1))
     return replace(shape, legs=legs, leg_steps=longest if shape.batch else 1)

@@ -74,8 +74,8 @@ def _probe_shape(training: Shape) -> Shape:
     if not rounds_more and cost.step_seconds(training) <= WORTH_A_KERNEL_SECONDS:
         return training
     network, rows = replace(training.network, dtype="float64"), min(training.rows, PROBE_ROWS)
-    brief = replace(training, hasty=True, legs=1, paired=False, one_seed=False, sides=("autodiff",))
-    return replace(brief, network=network, rows=rows, batch=None)
+    plain = replace(training, legs=1, paired=False, one_seed=False, measuring_steps=False)
+    return replace(plain, network=network, rows=rows, batch=None, hasty=True, sides=("autodiff",))
 
 
 def _gradient_on(setup: Setup, shape: Shape, rows: Array, runs: int) -> Callable[[Array], Array]:

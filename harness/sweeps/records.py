@@ -29,11 +29,11 @@ class Snapshots(NamedTuple):
 
     manual: Array
     autodiff: Array
-    reference: Array  # jax.grad at the manual twin's weights
-    manual_gradient: Array | None
-    rows: Array | None  # the mini-batch that the gradients are taken on
-    loss_manual: Array | None
-    loss_autodiff: Array | None
+    reference: Array = None  # jax.grad at the manual twin's weights
+    manual_gradient: Array | None = None
+    rows: Array | None = None  # the mini-batch that the gradients are taken on
+    loss_manual: Array | None = None
+    loss_autodiff: Array | None = None
 
 
 def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, spare_core: SpareCore) -> dict[str, Array]:

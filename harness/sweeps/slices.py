@@ -41,7 +41,7 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
         if not job.state:
             verdicts = spare_core.start(partial(probes.verdicts, settings.setup, job, groups))
             # The first record comes early, because it holds the loss that sets the target.
-            recorder.add(partial(twins.snapshots, *twins.train([0])), 1)
+            recorder.add(twins.record(*twins.train([0])), 1)
             recorder.catch_up()
             if settings.target_loss is None:
                 state["target"] = TARGET_SHARE * state["loss_manual"][:, 0]
@@ -53,7 +53,7 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
             speed = sum(legs) / (time.monotonic() - began + 1e-6)
             stride = max(1, min(4 * stride, int(call_seconds * speed)))
             if at_records:
-                recorder.add(partial(twins.snapshots, *trained), len(legs))
+                recorder.add(twins.record(*trained), len(legs))
             if time.monotonic() > deadline:
                 break
         recorder.catch_up()

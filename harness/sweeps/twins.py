@@ -37,7 +37,7 @@ class Twins:
     ) -> None:
         shape, seeds = job.shape, np.array([run.seed for run in job.runs])
         self.shape, self.problem = shape, settings.setup.problem
-        self.state, self.spare_core = state, spare_core
+        self.state, self.spare_core, self.last_step = state, spare_core, settings.steps
         in_turn = np.argsort(seeds, kind="stable") if shape.one_seed else None
         self.trainers = {side: Trainer(shape, side, self.problem, in_turn) for side in SIDES}
         self.rates = np.concatenate(
@@ -65,20 +65,39 @@ class Twins:
         state["step"] = state["step"] + ends[-1]
         return manual.snapshots, autodiff.snapshots, following
 
-    def snapshots(self, manual: Array, autodiff: Array, rows: Array | None) -> Snapshots:
-        """What `train` returned, with the kernels' part of its records. The twins may have moved on."""
-        weights = {"manual": manual, "autodiff": autodiff}
-        loss = losses(self.shape, self.problem, weights) if self.shape.loss_sides else {}
-        gradient = self.trainers["autodiff"].gradients(manual, self.rates, rows)
-        return Snapshots(
-            manual,
-            autodiff,
-            gradient["autodiff"],
-            gradient.get("manual"),
-            rows,
-            loss.get("manual"),
-            loss.get("autodiff"),
+    def record(self, manual: Array, autodiff: Array, rows: Array | None) -> Callable[[], Snapshots]:
+        """A call that adds the kernels' part of the records to what `train` returned. It can wait.
+
+        On a CPU, the first record's manual gradient is left to NumPy. That checks how a kernel gathers rows
+        and sums over blocks of them, which the twins have in common.
+        """
+        known = Snapshots(manual, autodiff, rows=rows)
+        is_check = self.state["step"] == 0 and not self.shape.accelerated
+        if self.shape.measuring_steps and not is_check:
+            known = self._with_next_step(known)
+        return partial(self._completed, known, is_check)
+
+    def _with_next_step(self, known: Snapshots) -> Snapshots:
+        """The step after a record finds its losses and manual gradient anyway."""
+        state = self.state
+        manual, autodiff = self.spare_core.map(
+            lambda side: self.trainers[side].measuring_step(state[side], self.rates), SIDES
         )
+        if state["step"] < self.last_step:
+            state.update(manual=manual.weights[0], autodiff=autodiff.weights[0], step=state["step"] + 1)
+        return known._replace(
+            manual_gradient=manual.manual_gradient, loss_manual=manual.loss, loss_autodiff=autodiff.loss
+        )
+
+    def _completed(self, known: Snapshots, is_check: bool) -> Snapshots:
+        weights = {"manual": known.manual, "autodiff": known.autodiff}
+        if self.shape.loss_sides:
+            loss = losses(self.shape, self.problem, weights)
+            known = known._replace(loss_manual=loss.get("manual"), loss_autodiff=loss["autodiff"])
+        gradient = self.trainers["autodiff"].gradients(known.manual, self.rates, known.rows)
+        if self.shape.paired and not is_check:
+            known = known._replace(manual_gradient=gradient["manual"])
+        return known._replace(reference=gradient["autodiff"])
 
     @np.errstate(all="ignore")
     def _train(self, legs: list[int], orders: Array | None, side: str) -> Progress:

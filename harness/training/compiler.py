@@ -94,7 +94,7 @@ def _shared(build: Callable[[Shape], Any]) -> Callable[[Shape], Any]:
 
 @_shared
 def training_kernel(shape: Shape) -> Any:
-    """(spent pieces, tiles, x, y, keep) -> (weights, first step at the target). Call it in full precision."""
+    """(spent pieces, tiles, x, y, keep) -> `Trained`. Call it in full precision."""
     return _compile(
         partial(train, shape, Hints()),
         partial(tuning.train_with_hints, shape),

@@ -45,14 +45,25 @@ class Tiles(NamedTuple):
     steps: dict[str, Array]  # of each side, the same for all the runs of a tile. Only a pair moves both.
 
 
-type Trained = tuple[list[Array], Array]  # the weights come in the pieces of `Shape.cuts`
+class Trained(NamedTuple):
+    weights: Array  # from a kernel, in the pieces of `Shape.cuts`
+    reached: Array  # the first step that began at or below the target loss
+    # With `Shape.measuring_steps`, what the last step found:
+    loss: Array | None
+    manual_gradient: Array | None
+
+
+class _Twin(NamedTuple):
+    """The state of a loop of steps."""
+
+    layers: list[Layer]
+    reached: Array = None
+    loss: Array = None
+    gradient: list[Layer] | None = None
 
 
 def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, tile: Tiles) -> Trained:
-    """The weights after the steps, and the first step that began at or below the target loss.
-
-    The tile's arrays are those of one run, or have a last axis of runs side by side.
-    """
+    """The tile's arrays are those of one run, or have a last axis of runs side by side."""
     network, rates = shape.network, packing.to_rates(tile.rates, shape.sizes)
     # Only the step changes with `keep`: the update-first procedures need the true rates for their gradient.
     step_rates = packing.to_rates(jnp.where(keep == 1, tile.rates, -1), shape.sizes)
@@ -73,37 +84,47 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
     def descended(layers: list[Layer], gradient: list[Layer]) -> list[Layer]:
         return [descend(*pair, rate=rate) for *pair, rate in zip(layers, gradient, step_rates, strict=True)]
 
-    def manual_step(index: Array, state: tuple[list[Layer], Array]) -> tuple[list[Layer], Array]:
-        layers, reached = state
+    def manual_step(index: Array, twin: _Twin) -> _Twin:
         links = [hints.links(link) for link in procedure_links(shape.procedure, rates)]
-        by_hand = partial(chain.loss_and_gradient, network, layers, links=links, through=hints.through)
+        by_hand = partial(chain.loss_and_gradient, network, twin.layers, links=links, through=hints.through)
         block_rows = hints.block_rows if splits_by_rows(shape.procedure) else None
         loss, gradient = over_rows(by_hand, *batch(index), block_rows=block_rows)
+        twin = twin._replace(layers=descended(kept(twin.layers) if shape.paired else twin.layers, gradient))
         if tile.order is None:
-            reached = jnp.minimum(reached, jnp.where(loss <= tile.target, index, NEVER))
-        return descended(kept(layers) if shape.returns_manual_gradient else layers, gradient), reached
+            twin = twin._replace(
+                reached=jnp.minimum(twin.reached, jnp.where(loss <= tile.target, index, NEVER))
+            )
+        return twin._replace(loss=loss, gradient=gradient) if shape.measuring_steps else twin
 
-    def autodiff_step(index: Array, layers: list[Layer]) -> list[Layer]:
-        by_jax = partial(autodiff.gradient, network, layers, sigmoid=shape.sigmoid, sums=hints.sums)
-        gradient = over_rows(by_jax, *batch(index), block_rows=hints.block_rows)
-        return descended(kept(layers), gradient)
+    def autodiff_step(index: Array, twin: _Twin) -> _Twin:
+        def by_jax(x: Array, y: Array) -> tuple[Array | None, list[Layer]]:
+            loss, gradient = autodiff.loss_and_gradient(network, twin.layers, x, y, shape.sigmoid, hints.sums)
+            return loss if shape.measuring_steps else None, gradient
 
-    def paired_step(index: Array, states: tuple[Any, Any]) -> tuple[Any, Any]:
-        return manual_step(index, states[0]), autodiff_step(index, states[1])
+        loss, gradient = over_rows(by_jax, *batch(index), block_rows=hints.block_rows)
+        return twin._replace(layers=descended(kept(twin.layers), gradient), loss=loss)
+
+    def paired_step(index: Array, twins: tuple[_Twin, _Twin]) -> tuple[_Twin, _Twin]:
+        return manual_step(index, twins[0]), autodiff_step(index, twins[1])
 
     def repeated(side: str, step: Callable[[Array, Any], Any], state: Any) -> Any:
         return jax.lax.fori_loop(np.int32(0), tile.steps[side], step, state) if side in shape.sides else state
 
-    reached = jnp.full(tile.target.shape, NEVER, np.int32)
+    never = jnp.full(tile.target.shape, NEVER, np.int32)
     if shape.paired:
-        layers, twin = map(unpacked, jnp.split(tile.weights, 2))
-        (layers, reached), twin = repeated("manual", paired_step, ((layers, reached), twin))
-        layers = [*layers, *twin]
+        layers, others = map(unpacked, jnp.split(tile.weights, 2))
+        manual, other = repeated("manual", paired_step, (_Twin(layers, never), _Twin(others)))
+        layers = [*manual.layers, *other.layers]
     else:
-        layers, reached = repeated("manual", manual_step, (unpacked(tile.weights), reached))
-        layers = repeated("autodiff", autodiff_step, layers)
+        manual = _Twin(unpacked(tile.weights), never)
+        if shape.measuring_steps:  # any values of these shapes will do
+            manual = manual._replace(loss=tile.target, gradient=jax.tree.map(jnp.zeros_like, manual.layers))
+        manual = repeated("manual", manual_step, manual)
+        other = repeated("autodiff", autodiff_step, _Twin(manual.layers, loss=manual.loss))
+        layers = other.layers
     flat = packing.to_flat(layers)
-    return [flat[start:stop] for start, stop in pairwise(shape.cuts)], reached
+    pieces = [flat[start:stop] for start, stop in pairwise(shape.cuts)]
+    return Trained(pieces, manual.reached, other.loss, manual.gradient and packing.to_flat(manual.gradient))
 
 
 def _laid_out(shape: Shape, take_steps: Callable[[Tiles], Trained], tile: Tiles) -> Trained:
@@ -124,7 +145,7 @@ def train(shape: Shape, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Ar
     """Train the tiles, leg after leg.
 
     With `keep` = 1 a leg starts from the weights that the one before left. With 0 each starts from its own,
-    and a step of the autodiff twin (in most pairs, of either) drops the old weights and descends at a
+    and a step of the autodiff twin (in a pair, of either) drops the old weights and descends at a
     rate of -1. So it returns the gradient itself, which saves compiling that a second time.
     """
     trained = partial(_laid_out, shape, partial(_take_steps, shape, hints, x, y, keep))
@@ -133,7 +154,7 @@ def train(shape: Shape, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Ar
         number, tile = numbered
         weights = jnp.where((keep == 1) & (number % shape.legs > 0), left, tile.weights)
         result = trained(tile._replace(weights=weights))
-        return jnp.concatenate(result[0], axis=1), result
+        return jnp.concatenate(result.weights, axis=1), result
 
     if shape.legs == 1:
         return jax.lax.map(trained, tiles)

@@ -19,7 +19,7 @@ SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
 # A checkpoint names them.
-SWITCHES = ("accelerated", "paired", "one_seed", "hasty", "fine_blocks", "compiled_losses")
+SWITCHES = ("accelerated", "paired", "one_seed", "hasty", "fine_blocks", "compiled_losses", "measuring_steps")
 
 
 def _fine_block_rows(rows: int, units: int) -> int:
@@ -53,6 +53,7 @@ class Shape:
     hasty: bool = False  # compiled without optimising its loops
     fine_blocks: bool = False  # a step takes its rows in blocks that fit a small cache, even if they are few
     compiled_losses: bool = False  # the losses of records come from a kernel, and not from NumPy
+    measuring_steps: bool = False  # the step after a record supplies its losses and manual gradient
     procedure: str = "chain"  # of the manual side
     sigmoid: str = "stable"  # of the autodiff side
     sides: tuple[str, ...] = SIDES  # the twins that it can train
@@ -125,14 +126,9 @@ class Shape:
         return 1 + max(self.sizes[1:-1], default=0)
 
     @property
-    def returns_manual_gradient(self) -> bool:
-        """A pair computes it along with `jax.grad`. But a sum over blocks is left to NumPy, as a check."""
-        return self.paired and not self.step_block_rows
-
-    @property
     def costly_losses(self) -> tuple[str, ...]:
         """The twins whose losses take a pass of their own. NumPy's full-batch gradient brings its loss."""
-        return SIDES if self.batch or self.returns_manual_gradient else ("autodiff",)
+        return SIDES if self.batch or self.paired else ("autodiff",)
 
     @property
     def loss_sides(self) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from harness import autodiff
 from harness.problem.dataset import Problem
 from harness.problem.network import Array
 from harness.training.compiler import loss_kernel, reusable_types, training_kernel
-from harness.training.kernel import NEVER, Tiles
+from harness.training.kernel import NEVER, Tiles, Trained
 from harness.training.shape import Shape
 from harness.training.tiling import Tiling, aligned, in_corner
 
@@ -78,14 +78,19 @@ class Trainer:
             cycling | repeated,
         )
 
+    def measuring_step(self, weights: Array, rates: Array) -> Trained:
+        """One full-batch step, with what it found. The loss is this twin's own."""
+        runs = len(weights)
+        return self._call(self.tiling, weights[None], rates, np.zeros(runs), None, np.ones((1, runs), int))
+
     def gradients(self, snapshots: Array, rates: Array, rows: Array | None) -> dict[str, Array]:
-        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and perhaps the manual one."""
+        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and in a pair the manual one."""
         shape, (legs, runs) = self.shape, snapshots.shape[:2]
         starts = np.tile(snapshots, 2) if shape.paired else snapshots
         orders = None if rows is None else rows[:, :, None]
         one_step = np.ones((legs, runs), int)
-        found = self._call(self.tiling, starts, rates, np.zeros(runs), orders, one_step, keep=0)[0]
-        manual = {"manual": found[..., : shape.parameters]} if shape.returns_manual_gradient else {}
+        found = self._call(self.tiling, starts, rates, np.zeros(runs), orders, one_step, keep=0).weights
+        manual = {"manual": found[..., : shape.parameters]} if shape.paired else {}
         return {**manual, "autodiff": found[..., -shape.parameters :]}
 
     def _train(
@@ -101,7 +106,7 @@ class Trainer:
         counts = np.where(cycling, steps % PERIOD, steps)
         # A tile takes the steps of its first run, so the cycling runs go last.
         tiling = Tiling(self.shape, np.argsort(cycling, kind="stable")) if cycling.any() else self.tiling
-        snapshots, reached = self._call(tiling, weights[None], rates, target, orders, counts)
+        snapshots, reached, *_ = self._call(tiling, weights[None], rates, target, orders, counts)
         reached = np.where(reached == NEVER, np.inf, reached + steps.cumsum(axis=0) - steps).min(axis=0)
         return np.ascontiguousarray(snapshots), reached
 
@@ -114,7 +119,7 @@ class Trainer:
         orders: Array | None,
         counts: Array,
         keep: int = 1,
-    ) -> tuple[Array, Array]:
+    ) -> Trained:
         """Arrays are (legs, runs, ...), but for `rates` and `target`, which hold for every leg."""
         shape, (legs, runs) = self.shape, counts.shape
         tiled_orders = tiling.per_tile if shape.one_seed else tiling.per_run
@@ -126,22 +131,22 @@ class Trainer:
             None if orders is None else tiled_orders(orders, np.int32, shape.order_steps, shape.step_rows),
             {side: steps * (side == self.side or shape.paired) for side in shape.sides},
         )
-        weights, reached = (tiling.untiled(result, legs, runs) for result in self._run(tiles, keep))
-        return weights, reached
+        found = self._run(tiles, keep)
+        return Trained._make(a if a is None else tiling.untiled(np.asarray(a), legs, runs) for a in found)
 
-    def _run(self, tiles: Tiles, keep: int) -> tuple[Array, Array]:
+    def _run(self, tiles: Tiles, keep: int) -> Trained:
         """Large weights come back in the last call's memory, since fresh memory costs several steps."""
         try:
             spent = self.spent.pop()
         except IndexError:
             spent = [np.empty(piece.shape, piece.dtype) for piece in reusable_types(self.shape)]
         with autodiff.full_precision():
-            pieces, reached = self.kernel(spent, tiles, *self.tables, self.real.type(keep))
+            found: Trained = self.kernel(spent, tiles, *self.tables, self.real.type(keep))
         if not spent:
-            return np.asarray(pieces[0]), np.asarray(reached)
-        weights = np.concatenate(pieces, axis=-1, out=aligned(tiles.weights.shape, self.real))
-        self.spent.append(pieces)
-        return weights, np.asarray(reached)
+            return found._replace(weights=np.asarray(found.weights[0]))
+        weights = np.concatenate(found.weights, axis=-1, out=aligned(tiles.weights.shape, self.real))
+        self.spent.append(found.weights)
+        return found._replace(weights=weights)
 
 
 def losses(shape: Shape, problem: Problem, snapshots: dict[str, Array]) -> dict[str, Array]:

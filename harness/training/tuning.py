@@ -129,8 +129,9 @@ def train_with_hints(shape: Shape, *arguments: Any) -> Trained:
         return kernel(*arguments)
     # Marking a result marks its call, which becomes one function. XLA would otherwise dispatch every
     # operation of every step.
-    weights, reached = jax.jit(kernel)(*arguments)
-    return weights, set_xla_metadata(reached, xla_cpu_small_call="true", inlineable="false")
+    trained: Trained = jax.jit(kernel)(*arguments)
+    marked = set_xla_metadata(trained.reached, xla_cpu_small_call="true", inlineable="false")
+    return trained._replace(reached=marked)
 
 
 def losses_with_hints(shape: Shape, *arguments: Any) -> dict[str, Array]:
