@@ -12,6 +12,10 @@ NEAR_VALUES, CACHED_VALUES = 20_000, 100_000
 HASTY_SHARE = 0.35  # of a compilation, that haste saves
 
 
+def fills_vectors(units: int) -> bool:
+    return units <= VECTOR_UNITS // 2 or units % VECTOR_UNITS == 0
+
+
 @lru_cache(maxsize=256)
 def step_seconds(shape: Shape) -> float:
     """One step of one pair of twins."""
@@ -47,9 +51,9 @@ def _side_by_side_nanoseconds(shape: Shape) -> float:
 
 def _small_nanoseconds(shape: Shape) -> float:
     weights, rows = shape.parameters, shape.step_rows
-    fills_vectors = all(n <= 4 or n % VECTOR_UNITS == 0 for n in shape.sizes[1:-1])
+    per_weight = 0.4 if all(map(fills_vectors, shape.sizes[1:-1])) else 0.7
     waiting = 300 * shape.layers / shape.tile_runs  # for one operation's result; stacked runs wait together
-    arithmetic = rows * (18 * shape.units + weights * (0.4 if fills_vectors else 0.7))
+    arithmetic = rows * (18 * shape.units + weights * per_weight)
     products = 1_000 * shape.layers + 8 * weights if rows > 1 else 0  # on one row they are plain loops
     return waiting + arithmetic + products
 

@@ -10,11 +10,12 @@ from harness import autodiff
 from harness.manual import chain
 from harness.manual.links import Activation
 from harness.problem.network import Array, Layer
+from harness.training import cost, xla_options
 from harness.training.kernel import Hints, Trained, losses, train
 from harness.training.shape import Shape
 
 MANY_ROWS, WIDE_UNITS, LEAST_UNITS_PER_ROW = 100, 64, 4
-MOST_TURNED_UNITS, LEAST_INPUTS_PER_UNIT = 32, 3
+MOST_NARROW_UNITS, LEAST_INPUTS_PER_UNIT = 32, 3
 
 _copy = jax.jit(lambda array: array * 1)
 
@@ -59,15 +60,18 @@ def _stack_by_columns(runs: int, batched: Any, stack: Array) -> tuple[Array, boo
     return _by_columns(stack.reshape(-1, stack.shape[-1])).reshape(stack.shape), True
 
 
-def _narrows_table(shape: Shape, layer: Layer) -> bool:
-    """Then delta x^T is faster as x delta^T, because XLA's library copies a product's second factor."""
+def _turns_gradient(shape: Shape, layer: Layer) -> bool:
+    """Whether the first layer's delta x^T is faster as x delta^T.
+
+    XLA's library copies a product's second factor, and is up to twice as slow if that half fills a vector.
+    """
     units, inputs = layer.weight.shape[:2]
     reads_table = (inputs, units) == shape.sizes[:2] and not shape.batch and shape.rows >= MANY_ROWS
-    return (
-        reads_table
-        and not shape.is_small
-        and 1 < units <= min(MOST_TURNED_UNITS, inputs / LEAST_INPUTS_PER_UNIT)
-    )
+    if not reads_table or shape.is_small or units == 1 or not cost.fills_vectors(units * shape.tile_runs):
+        return False
+    is_narrow = units <= min(MOST_NARROW_UNITS, inputs / LEAST_INPUTS_PER_UNIT)
+    is_ragged = units <= WIDE_UNITS and not cost.fills_vectors(inputs) and xla_options.uses_library(shape)
+    return is_narrow or is_ragged
 
 
 def _pullback(shape: Shape, inputs: tuple[Layer, Array], delta: Array) -> tuple[Layer, Array]:
@@ -76,7 +80,7 @@ def _pullback(shape: Shape, inputs: tuple[Layer, Array], delta: Array) -> tuple[
     gradient, error_below = pullback(delta)
     if _has_few_rows(shape, inputs[0]):
         error_below = _by_columns(pullback(_by_columns(delta))[1])
-    if _narrows_table(shape, inputs[0]):
+    if _turns_gradient(shape, inputs[0]):
         gradient = gradient._replace(weight=_joined_by_columns(gradient.weight))
     return gradient, error_below
 
@@ -100,7 +104,7 @@ def _links(shape: Shape, links: chain.Links) -> chain.Links:
 
     def weight(note: chain.Forward, error: Array, delta: Array) -> Array:
         gradient = links.weight(note, error, delta)
-        return _joined_by_columns(gradient) if _narrows_table(shape, note.layer) else gradient
+        return _joined_by_columns(gradient) if _turns_gradient(shape, note.layer) else gradient
 
     def error_below(note: chain.Forward, found: chain.Backward) -> Array:
         if _has_few_rows(shape, note.layer):
@@ -111,7 +115,7 @@ def _links(shape: Shape, links: chain.Links) -> chain.Links:
 
 
 def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
-    is_turned = _has_few_rows(shape, layer) or _narrows_table(shape, layer)
+    is_turned = _has_few_rows(shape, layer) or _turns_gradient(shape, layer)
     affine = partial(_affine, shape) if is_turned else autodiff.affine
     return _once(shape, affine(layer, _inputs_once(shape, a_in)))
 

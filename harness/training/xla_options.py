@@ -20,13 +20,16 @@ def loses_to_threads(shape: Shape) -> bool:
     return _is_shared_out(shape) and shape.largest_product > SLIGHT_PRODUCT
 
 
+def uses_library(shape: Shape) -> bool:
+    is_faster_without = _is_shared_out(shape) and shape.largest_product <= SLIGHT_PRODUCT
+    return not (shape.is_small or is_faster_without)  # a small kernel's one function cannot call it
+
+
 def training_options(shape: Shape) -> dict[str, Any]:
     block_share = (shape.step_block_rows or shape.step_rows) / shape.step_rows
     threads = not shape.fine_blocks and block_share * cost.step_seconds(shape) >= LONG_STEP_SECONDS
     level = 0 if shape.hasty else shape.optimisation_level
-    is_faster_without = _is_shared_out(shape) and shape.largest_product <= SLIGHT_PRODUCT
-    library = not (shape.is_small or is_faster_without)  # a small kernel's one function cannot call it
-    return _options(library=library, threads=threads, level=level)
+    return _options(library=uses_library(shape), threads=threads, level=level)
 
 
 def loss_options() -> dict[str, Any]:

@@ -290,19 +290,19 @@ def test_runs_that_read_many_rows_together_train_as_they_do_alone(monkeypatch, b
     pd.testing.assert_frame_equal(*histories, rtol=1e-12, atol=0)
 
 
-@pytest.mark.parametrize(("lanes", "manual"), [(0, "update-first"), (4, "chain")])
-def test_a_narrow_layer_on_many_features_trains_as_numpy_does(monkeypatch, lanes, manual):
+@pytest.mark.parametrize(("lanes", "width", "manual"), [(0, 8, "update-first"), (8, 5, "chain")])
+def test_a_narrow_layer_on_many_features_trains_as_numpy_does(monkeypatch, lanes, width, manual):
     x, y = np.split(np.random.default_rng(0).random((120, 42)), [40], axis=1)
-    shape = Shape(Network(), (40, 5, 2), len(x), None, lanes, stacked=bool(lanes), procedure=manual)
-    assert tuning._narrows_table(shape, Layer(np.zeros((5, 40)), None))
+    shape = Shape(Network(), (40, width, 2), len(x), None, lanes, stacked=bool(lanes), procedure=manual)
+    assert tuning._turns_gradient(shape, Layer(np.zeros((width, 40)), None))
     monkeypatch.setattr(shaping, "_cheapest", lambda *_: (1, shape))
     results = harness.sweep(
-        data=(x, y), scale=False, widths=5, depths=1, lrs=1, seeds=3, steps=1, manual=manual
+        data=(x, y), scale=False, widths=width, depths=1, lrs=1, seeds=3, steps=1, manual=manual
     )
     for seed, (twin, procedure) in product(range(3), [("manual", manual), ("autodiff", "chain")]):
         weights = harness.initial_weights(shape.sizes, seed=seed)
         step = flat(harness.loss_and_gradient(weights, x, y, lr=1, manual=procedure)[1])
-        trained = flat(results.weights(5, 1, 1, seed, twin=twin))
+        trained = flat(results.weights(width, 1, 1, seed, twin=twin))
         np.testing.assert_allclose(trained, flat(weights) - step, rtol=1e-11, atol=1e-15)
 
 
