@@ -29,6 +29,7 @@ def test_import_contracts(python):
         ("import harness; harness.report", "jax"),
         ("import harness.checking.child", "jax"),
         ("import harness.sweeps.store", "jax"),
+        ("import harness; repr(harness.sweep(widths=2, depths=1, lrs=1, seeds=1, steps=1))", "pandas"),
     ],
 )
 def test_heavy_imports_wait(python, code, absent):

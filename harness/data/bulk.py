@@ -15,6 +15,8 @@ def extend(head: Table, text: str, delimiter: str) -> Table | None:
     import pyarrow as pa
     import pyarrow.csv
 
+    from harness.arrow import to_numpy
+
     first = head.places[0]
     body = text.split("\n", first - 1)[-1].rstrip("\n")
     numeric = [plain_numbers(cells) is not None for cells in head.columns]
@@ -34,10 +36,8 @@ def extend(head: Table, text: str, delimiter: str) -> Table | None:
         )
     except pa.ArrowInvalid:
         return None
-    columns = [  # not by `to_numpy`, which takes a third of a second to import pandas
-        np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
-        if is_numeric
-        else tuple(column.to_pylist())
+    columns = [
+        to_numpy(column) if is_numeric else tuple(column.to_pylist())
         for column, is_numeric in zip(parsed.columns, numeric, strict=True)
     ]
     if not all(np.isfinite(column).all() for column in columns if isinstance(column, np.ndarray)):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from importlib import import_module
 from itertools import islice
 from threading import Event
 from typing import NamedTuple
@@ -95,7 +94,6 @@ def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: St
 
     with bar:
         hand_out()
-        import_module("pandas")  # while the workers compile; Arrow would do it at the first outcome
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 job = _result(future)

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from harness.arrow import to_arrow
 from harness.problem.network import Array
 from harness.sweeps.cohort import cohorts
 from harness.sweeps.job import Job
@@ -39,7 +40,9 @@ def _lists(rows: list[Array]) -> pa.Array:
     """One list per row of each (runs, ...) array."""
     lengths = np.concatenate([np.full(len(block), block[0].size) for block in rows])
     values = np.concatenate([block.ravel() for block in rows])
-    return pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths)]), values)
+    return pa.LargeListArray.from_arrays(
+        to_arrow(np.cumulative_sum(lengths, include_initial=True)), to_arrow(values)
+    )
 
 
 @np.errstate(all="ignore")
@@ -68,11 +71,11 @@ def outcome(settings: Settings, job: Job) -> pa.Table:
         "loss_autodiff": state["loss_autodiff"][:, -1],
         "discrepancy": largest_gap.max(axis=0),
         "drift": state["drift"][:, -1],
-        "steps_to_converge": pa.array(np.where(never, 0, reached).astype(np.int64), mask=never),
+        "steps_to_converge": np.where(never, 0, reached).astype(np.int64),
         "loss_initial": loss[:, 0],
         "relative_discrepancy": _relative(largest_gap, largest_size).max(axis=0),
         "resolution": state["resolution"],
-        "reason": pa.array(state["reason"], mask=state["reason"] == ""),
+        "reason": state["reason"],
         **{name: state[name][:, -1] for name in held_out},
     }
     per_record = {
@@ -88,4 +91,5 @@ def outcome(settings: Settings, job: Job) -> pa.Table:
     lists["weights.sizes"] = _lists([np.tile(cohort.sizes, (len(cohort.seeds), 1)) for cohort in groups])
     for side in ("manual", "autodiff"):
         lists[f"weights.{side}"] = _lists([cohort.unpadded(state[side]) for cohort in groups])
-    return pa.table(per_run | lists)
+    missing = {"steps_to_converge": never, "reason": state["reason"] == ""}
+    return pa.table({name: to_arrow(values, missing.get(name)) for name, values in per_run.items()} | lists)

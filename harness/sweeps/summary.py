@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from harness.arrow import to_numpy
 from harness.problem.network import Array
 from harness.sweeps.outcome import STATUSES
 from harness.text import counted, listed, printable
@@ -23,7 +24,7 @@ def _tally(values: Array, order: tuple[str, ...]) -> str:
 
 
 def summary(table: pa.Table, manifest: dict[str, Any]) -> list[str]:
-    runs = {name: table[name].to_numpy() for name in table.column_names}
+    runs = {name: to_numpy(table[name]) for name in table.column_names}
     settings = manifest["settings"]
     opening = (
         f"{counted(len(table), 'run')} of {counted(settings['steps'], 'step')} on {manifest['data']['name']}"

@@ -1,0 +1,23 @@
+"""Columns between NumPy and Arrow. Arrow's own conversions take a quarter second to import pandas."""
+
+import numpy as np
+import pyarrow as pa
+
+from harness.problem.network import Array
+
+
+def to_arrow(values: Array, missing: Array | None = None) -> pa.Array:
+    """Numbers, or ASCII words."""
+    kind, buffers = pa.from_numpy_dtype(values.dtype), [np.ascontiguousarray(values)]
+    if values.dtype.kind == "U":
+        ends = np.cumulative_sum(np.strings.str_len(values), dtype=np.int32, include_initial=True)
+        buffers = [ends, np.frombuffer("".join(values.tolist()).encode("ascii"), np.uint8)]
+    present = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
+    return pa.Array.from_buffers(kind, len(values), [present, *map(pa.py_buffer, buffers)])
+
+
+def to_numpy(column: pa.ChunkedArray) -> Array:
+    """A missing number becomes NaN."""
+    if pa.types.is_string(column.type) or column.null_count:
+        return np.array(column.to_pylist(), object if pa.types.is_string(column.type) else float)
+    return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
