@@ -51,15 +51,14 @@ def reusable_types(shape: Shape) -> list[jax.ShapeDtypeStruct]:
 
 
 def _compile(
-    plain: Callable[..., Any], hinted: Callable[..., Any], options: dict[str, Any], arguments: tuple[Any, ...]
+    plain: Callable[..., Any],
+    hinted: Callable[..., Any],
+    options: dict[str, Any],
+    arguments: tuple[Any, ...],
+    donated: tuple[int, ...] = (),
 ) -> Any:
-    """The first of the `arguments` is not read: it lists arrays whose memory the results may take over."""
-
     def lowered(function: Callable[..., Any]) -> Any:
-        # Only where needed, because XLA aborts if a small kernel's one function has an unused argument.
-        reuses = bool(arguments[0])
-        jitted = jax.jit(lambda _, *read: function(*read), donate_argnums=0, keep_unused=reuses)
-        return jitted.lower(*arguments)
+        return jax.jit(function, donate_argnums=donated).lower(*arguments)
 
     with autodiff.full_precision():
         # The hints only save time, so a version of XLA that rejects them does without.
@@ -100,17 +99,18 @@ def training_kernel(shape: Shape) -> Any:
         partial(tuning.train_with_hints, shape),
         xla_options.training_options(shape),
         (reusable_types(shape), *_argument_types(shape)),
+        donated=(0,),
     )
 
 
 @_shared
 def loss_kernel(shape: Shape) -> Any:
-    """([], each side's weights, how many runs they hold, x, y) -> losses. Call it in full precision."""
+    """(each side's weights, how many runs they hold, x, y) -> losses. Call it in full precision."""
     _, x, y, _ = _argument_types(replace(shape, batch=None))
     weights = jax.ShapeDtypeStruct((shape.loss_capacity, shape.parameters), x.dtype)
     return _compile(
         partial(losses, shape, Hints()),
         partial(tuning.losses_with_hints, shape),
         xla_options.loss_options(),
-        ([], dict.fromkeys(shape.loss_sides, weights), jax.ShapeDtypeStruct((), np.uint32), x, y),
+        (dict.fromkeys(shape.loss_sides, weights), jax.ShapeDtypeStruct((), np.uint32), x, y),
     )

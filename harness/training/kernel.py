@@ -89,7 +89,7 @@ def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, til
         by_hand = partial(chain.loss_and_gradient, network, twin.layers, links=links, through=hints.through)
         block_rows = hints.block_rows if splits_by_rows(shape.procedure) else None
         loss, gradient = over_rows(by_hand, *batch(index), block_rows=block_rows)
-        twin = twin._replace(layers=descended(kept(twin.layers) if shape.paired else twin.layers, gradient))
+        twin = twin._replace(layers=descended(kept(twin.layers), gradient))
         if tile.order is None:
             twin = twin._replace(
                 reached=jnp.minimum(twin.reached, jnp.where(loss <= tile.target, index, NEVER))
@@ -141,24 +141,40 @@ def _laid_out(shape: Shape, take_steps: Callable[[Tiles], Trained], tile: Tiles)
     return jax.tree.map(lambda a: a.T if shape.lanes else a[None], trained)
 
 
-def train(shape: Shape, hints: Hints, tiles: Tiles, x: Array, y: Array, keep: Array) -> Trained:
-    """Train the tiles, leg after leg.
+def _at(number: Array, array: Array) -> Array:
+    return jax.lax.dynamic_index_in_dim(array, number, keepdims=False, allow_negative_indices=False)
+
+
+def _with(number: Array, array: Array, value: Array) -> Array:
+    return jax.lax.dynamic_update_index_in_dim(array, value, number, 0, allow_negative_indices=False)
+
+
+def train(
+    shape: Shape, hints: Hints, spent: list[Array], tiles: Tiles, x: Array, y: Array, keep: Array
+) -> Trained:
+    """Train the tiles, leg after leg. The new weights overwrite the `spent` pieces, if there are any.
 
     With `keep` = 1 a leg starts from the weights that the one before left. With 0 each starts from its own,
-    and a step of the autodiff twin (in a pair, of either) drops the old weights and descends at a
-    rate of -1. So it returns the gradient itself, which saves compiling that a second time.
+    and a step drops the old weights and descends at a rate of -1. So it returns the gradient itself, which
+    saves compiling that a second time.
     """
     trained = partial(_laid_out, shape, partial(_take_steps, shape, hints, x, y, keep))
+    count = len(tiles.weights)
 
-    def leg(left: Array, numbered: tuple[Array, Tiles]) -> tuple[Array, Trained]:
-        number, tile = numbered
-        weights = jnp.where((keep == 1) & (number % shape.legs > 0), left, tile.weights)
-        result = trained(tile._replace(weights=weights))
-        return jnp.concatenate(result.weights, axis=1), result
+    def leg(number: Array, done: Trained) -> Trained:
+        tile = jax.tree.map(partial(_at, number), tiles)
+        if shape.legs > 1:
+            left = jnp.concatenate([_at(number - 1, piece) for piece in done.weights], axis=1)
+            goes_on = (keep == 1) & (number % shape.legs > 0)
+            tile = tile._replace(weights=jnp.where(goes_on, left, tile.weights))
+        return jax.tree.map(partial(_with, number), done, trained(tile))
 
-    if shape.legs == 1:
-        return jax.lax.map(trained, tiles)
-    return jax.lax.scan(leg, tiles.weights[0], (jnp.arange(len(tiles.weights)), tiles))[1]
+    # Not `lax.scan`, whose zeros and 64-bit counter each take XLA as long to compile as a sigmoid.
+    measures = (tiles.target, tiles.weights) if shape.measuring_steps else (None, None)
+    room = Trained(spent or [tiles.weights], jnp.full(tiles.target.shape, NEVER, np.int32), *measures)
+    return jax.lax.while_loop(
+        lambda at: at[0] < count, lambda at: (at[0] + 1, leg(*at)), (np.int32(0), room)
+    )[1]
 
 
 def losses(

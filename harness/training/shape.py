@@ -110,8 +110,8 @@ class Shape:
     def cuts(self) -> list[int]:
         """The bounds of the pieces in which a kernel returns the flat weights.
 
-        A CPU is slow to join large tensors, so each is a piece. Small ones compile faster as one, and a small
-        kernel must not be given memory to reuse; see `compiler._compile`.
+        A CPU is slow to join large tensors, so each is a piece. Small ones compile faster as one. And a small
+        kernel gets no pieces to reuse, because XLA aborts if its one function has an unused argument.
         """
         if self.paired or self.is_small or self.parameters < SEPARATE_PARAMETERS:
             return [0, self.flat_length]

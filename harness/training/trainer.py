@@ -163,7 +163,7 @@ def losses(shape: Shape, problem: Problem, snapshots: dict[str, Array]) -> dict[
     kernel, tables = loss_kernel(shape), _on_device(problem, dtype, rows_first=False)
     with autodiff.full_precision():
         found = [
-            kernel([], {side: filled[side][leg] for side in filled}, np.uint32(runs), *tables)
+            kernel({side: filled[side][leg] for side in filled}, np.uint32(runs), *tables)
             for leg in range(legs)
         ]
     return {side: np.array([leg[side] for leg in found])[:, :runs] for side in filled}
