@@ -1,4 +1,4 @@
-"""Columns between NumPy and Arrow. Arrow's own conversions take a quarter second to import pandas."""
+"""Conversions for which Arrow would import pandas or its compute library: a tenth of a short sweep."""
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,10 @@ def to_arrow(values: Array, missing: Array | None = None) -> pa.Array:
         buffers = [ends, np.frombuffer("".join(values.tolist()).encode("ascii"), np.uint8)]
     present = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
     return pa.Array.from_buffers(kind, len(values), [present, *map(pa.py_buffer, buffers)])
+
+
+def flattened(lists: pa.LargeListArray) -> pa.Array:
+    return lists.values[lists.offsets[0].as_py() : lists.offsets[-1].as_py()]
 
 
 def to_numpy(column: pa.ChunkedArray) -> Array:

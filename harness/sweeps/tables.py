@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from harness.arrow import to_arrow, to_numpy
+from harness.arrow import flattened, to_arrow, to_numpy
 from harness.folders import replacing
 from harness.problem.network import Array
 from harness.sweeps.settings import KEYS, Run, Settings
@@ -31,7 +31,7 @@ def _unfold(stored: pa.Table, steps: Array) -> dict[str, pa.Table]:
     def tidy(table: str, repeats: Any, **index: Array) -> pa.Table:
         keys = {key: np.repeat(to_numpy(stored[key]), repeats) for key in KEYS}
         places = {name: to_arrow(values) for name, values in (keys | index).items()}
-        return pa.table(places | {name: values.flatten() for name, values in lists(table).items()})
+        return pa.table(places | {name: flattened(values) for name, values in lists(table).items()})
 
     layers = to_numpy(stored["depth"]) + 1
     per_record = np.repeat(layers, len(steps))
