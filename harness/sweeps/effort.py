@@ -13,7 +13,9 @@ COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 2_000, 30_000_000
 PAIRED_ROWS, GATHERED_PER_WEIGHT = 32, 4  # from which gathering a mini-batch is much of a step
 SPILLED_VALUES, LIGHT_INPUTS, LIGHT_UNITS = 30_000, 100, 64
 FINE_BLOCKS_SHARE, FINE_BLOCKS_SECONDS = 0.2, 0.5  # what they save of a step, and what they take to compile
-MEASURING_ROWS, MEASURING_STEP_SECONDS, MEASURING_SECONDS = 24, 1e-3, 0.3
+# A step repays a call of its own, and returning its gradient, from this many rows and seconds.
+MEASURING_ROWS, MEASURING_STEP_SECONDS = 24, 1e-3
+MEASURING_COMPILE_SECONDS = 0.3
 WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
 
 
@@ -38,14 +40,12 @@ def _gains_by_fine_blocks(settings: Settings, shape: Shape, steps: int) -> bool:
 
 
 def _gains_by_measuring_steps(settings: Settings, shape: Shape, runs: int) -> bool:
-    """A step takes much longer than returning its gradient, and enough records lie between the ends."""
-    step = cost.step_seconds(shape)
+    """Each record but the first and the last saves about the time of a step."""
     if shape.batch or shape.paired or shape.is_small or shape.rows < MEASURING_ROWS:
         return False
-    return (
-        step * shape.tile_runs > MEASURING_STEP_SECONDS
-        and runs * (settings.records - 2) * step > MEASURING_SECONDS
-    )
+    step = cost.step_seconds(shape)
+    is_repaid = runs * (settings.records - 2) * step > MEASURING_COMPILE_SECONDS
+    return shape.tile_runs * step > MEASURING_STEP_SECONDS and is_repaid
 
 
 def refined(settings: Settings, shape: Shape, runs: int) -> Shape:

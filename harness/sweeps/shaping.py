@@ -49,10 +49,11 @@ def choose_shapes(
 ) -> dict[int, Shape]:
     """Each width's shape, from the cheapest split of the widths into groups padded to their widest."""
     per_width = len(grid.lrs) * len(grid.seeds)
+    may_share = on_cpu and share_batches and settings.batch_size
     best = [_Split(0.0, ())]  # of the first n widths
     for end, width in enumerate(grid.widths, 1):
         splits, layouts = [], _cpu_layouts(settings, width, depth)
-        sharing = _layouts_of_one_seed(settings, layouts) if settings.batch_size and share_batches else []
+        sharing = _layouts_of_one_seed(settings, layouts) if may_share else []
         for start in range(max(0, end - MOST_PADDED_WIDTHS), end):
             runs = (end - start) * per_width
             filled_by_a_seed = [shape for shape in sharing if runs // len(grid.seeds) % shape.lanes == 0]

@@ -24,6 +24,12 @@ def compilations(shape: Shape) -> list[Callable[[], object]]:
     return [*training, partial(loss_kernel, shape)] if shape.loss_sides else [*training]
 
 
+def _seed_by_seed(seeds: Array, tile_runs: int) -> Array:
+    """The order of runs in which each tile has one seed. It would otherwise train on another's rows."""
+    assert not (np.unique_counts(seeds).counts % tile_runs).any(), "the plan shares only whole tiles"
+    return np.argsort(seeds, kind="stable")
+
+
 class Twins:
     """Updates `state` in place. They train as a pair in one call, or apart: at once, if a core is spare."""
 
@@ -38,7 +44,7 @@ class Twins:
         shape, seeds = job.shape, np.array([run.seed for run in job.runs])
         self.shape, self.problem = shape, settings.setup.problem
         self.state, self.spare_core, self.last_step = state, spare_core, settings.steps
-        in_turn = np.argsort(seeds, kind="stable") if shape.one_seed else None
+        in_turn = _seed_by_seed(seeds, shape.tile_runs) if shape.one_seed else None
         self.trainers = {side: Trainer(shape, side, self.problem, in_turn) for side in SIDES}
         self.rates = np.concatenate(
             [c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups],

@@ -10,7 +10,7 @@ import pytest
 import harness
 from harness.options import make_setup
 from harness.problem.network import Network
-from harness.sweeps import effort, plan, shaping, slices, store
+from harness.sweeps import effort, plan, shaping, slices
 from harness.sweeps.settings import Settings, make_grid
 from harness.training import compiler, trainer
 from harness.training.shape import Shape
@@ -62,20 +62,11 @@ def test_retiring_a_pair_changes_no_bit(monkeypatch):
 
 
 @pytest.mark.parametrize("device", ["a GPU", "cpu"])
-def test_a_pairs_checkpoint_resumes_in_its_own_shape(monkeypatch, tmp_path, device):
+def test_a_pairs_checkpoint_resumes_in_its_own_shape(monkeypatch, interrupted, tmp_path, device):
     options = {"data": DATA, "steps": 100, **GRID}
-    whole, checkpoint = sweep_on("a GPU", **options), store.Store.checkpoint
-
-    def interrupted(self, job):
-        checkpoint(self, job)
-        if job.step > 10:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(slices, "SLICE_SECONDS", 0)
-        patch.setattr(store.Store, "checkpoint", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            sweep_on("a GPU", out=tmp_path, **options)
+    whole = sweep_on("a GPU", **options)
+    with interrupted(lambda store, job: job.step > 10):
+        sweep_on("a GPU", out=tmp_path, **options)
     monkeypatch.setattr(slices, "_start", None)
     resumed = sweep_on(device, out=tmp_path, **options)
     for table in TABLES:

@@ -54,15 +54,22 @@ def test_fine_blocks_are_chosen_where_they_repay_their_compilation(features, ste
     assert shaping.choose_shapes(sweep, make_grid(32, 2, 0.1, 2), 2, on_cpu=True)[32].fine_blocks == fine
 
 
-def test_a_fault_in_a_pairs_blocks_shows_as_discrepancy(monkeypatch):
+@pytest.mark.parametrize(
+    ("batch", "switches"),
+    [
+        (800, {"paired": True, "fine_blocks": True}),
+        (800, {"paired": True}),
+        (None, {"measuring_steps": True}),
+    ],
+    ids=str,
+)
+def test_rows_that_both_twins_miss_show_as_discrepancy(monkeypatch, batch, switches):
     def half_the_rows(mean, x, y, block_rows):
         return mean(x[:, ::2], y[:, ::2])
 
     monkeypatch.setattr(kernel, "over_rows", half_the_rows)
-    monkeypatch.setattr(
-        effort, "refined", lambda _, shape, runs: replace(shape, paired=True, fine_blocks=True)
-    )
+    monkeypatch.setattr(effort, "refined", lambda _, shape, runs: replace(shape, **switches))
     monkeypatch.setattr(trainer, "training_kernel", compiler.training_kernel.__wrapped__)  # not to be cached
     monkeypatch.setattr("harness.sweeps.execute.compilations", lambda shape: [])
-    options = {"widths": 32, "depths": 2, "lrs": 0.1, "seeds": 1, "steps": 1, "batch_size": 800}
+    options = {"widths": 32, "depths": 2, "lrs": 0.1, "seeds": 1, "steps": 1, "batch_size": batch}
     assert harness.sweep(data=table(900), **options).runs.discrepancy[0] > 1e-5

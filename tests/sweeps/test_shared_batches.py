@@ -9,7 +9,7 @@ import pytest
 
 import harness
 from harness.options import make_setup
-from harness.sweeps import effort, plan, shaping, slices, store
+from harness.sweeps import effort, plan, shaping
 from harness.sweeps.settings import Settings, make_grid
 
 DATA = np.split(np.random.default_rng(0).random((90, 302)), [300], axis=1)
@@ -67,22 +67,13 @@ def test_an_extended_grid_trains_as_runs_do_alone(monkeypatch, tmp_path, stacked
         pd.testing.assert_frame_equal(extended.read(table), alone.read(table), rtol=1e-8, atol=1e-12)
 
 
-def test_other_jobs_and_a_resume_change_no_bit(monkeypatch, tmp_path):
+def test_other_jobs_and_a_resume_change_no_bit(monkeypatch, interrupted, tmp_path):
     options = {**OPTIONS, "lrs": [0.01, 0.03, 0.1]}
     lay_out(monkeypatch, lanes=3, stacked=True, one_seed=True)
-    whole, checkpoint = harness.sweep(jobs=1, **options), store.Store.checkpoint
-
-    def interrupted(self, job):
-        checkpoint(self, job)
-        if self.places and job.step > 10:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
+    whole = harness.sweep(jobs=1, **options)
+    with interrupted(lambda store, job: store.places and job.step > 10) as patch:
         patch.setattr(plan, "most_job_runs", lambda *_: 3)
-        patch.setattr(slices, "SLICE_SECONDS", 0)
-        patch.setattr(store.Store, "checkpoint", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            harness.sweep(out=tmp_path, jobs=1, **options)
+        harness.sweep(out=tmp_path, jobs=1, **options)
     resumed = harness.sweep(out=tmp_path, **options)
     for table in TABLES:
         pd.testing.assert_frame_equal(resumed.read(table), whole.read(table), check_exact=True)
