@@ -22,6 +22,7 @@ def flattened(lists: pa.LargeListArray) -> pa.Array:
 
 def to_numpy(column: pa.ChunkedArray) -> Array:
     """A missing number becomes NaN."""
-    if pa.types.is_string(column.type) or column.null_count:
-        return np.array(column.to_pylist(), object if pa.types.is_string(column.type) else float)
-    return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
+    is_numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    if is_numeric and not column.null_count:
+        return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
+    return np.array(column.to_pylist(), float if is_numeric else object)

@@ -12,8 +12,9 @@ import numpy as np
 
 from harness import autodiff
 from harness.training import tuning, xla_options
-from harness.training.kernel import Hints, Tiles, losses, train
+from harness.training.kernel import losses, train
 from harness.training.shape import Shape
+from harness.training.steps import Hints, Tiles
 
 logger = logging.getLogger("harness")
 

@@ -1,9 +1,8 @@
-"""The compiled loop of gradient descent: each twin's steps, between one unpacking and one packing."""
+"""The compiled functions: training, tile after tile, and the losses on all the rows."""
 
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,13 +10,12 @@ import numpy as np
 
 from harness import autodiff
 from harness.manual import chain
-from harness.manual.procedures import descend, procedure_links, splits_by_rows
-from harness.problem.network import Array, Layer
+from harness.problem.network import Array
 from harness.training import packing
 from harness.training.blocks import over_rows
 from harness.training.shape import Shape
+from harness.training.steps import NEVER, Hints, Tiles, Trained, take_steps
 
-NEVER = np.iinfo(np.int32).max
 # Only the slope of the stock sigmoid is inaccurate, and its value takes less time.
 OWN_LOSS: dict[str, Callable[..., Array]] = {
     "manual": chain.loss,
@@ -25,115 +23,13 @@ OWN_LOSS: dict[str, Callable[..., Array]] = {
 }
 
 
-class Hints(NamedTuple):
-    """How to make the same arithmetic faster on a CPU."""
-
-    weights: Callable[[Array], Array] = lambda flat: flat
-    through: chain.Through = chain.through_layer
-    links: Callable[[chain.Links], chain.Links] = lambda links: links
-    sums: autodiff.Affine = autodiff.affine
-    block_rows: int | None = None
-
-
-class Tiles(NamedTuple):
-    """A kernel's inputs that differ between runs. Tiles and their legs are the first axis, runs the next."""
-
-    weights: Array
-    rates: Array
-    target: Array  # the loss to watch for
-    order: Array | None  # the rows of each mini-batch: (..., steps, batch). With one seed, not per run
-    steps: dict[str, Array]  # of each side, the same for all the runs of a tile. Only a pair moves both.
-
-
-class Trained(NamedTuple):
-    weights: Array  # from a kernel, in the pieces of `Shape.cuts`
-    reached: Array  # the first step that began at or below the target loss
-    # With `Shape.measuring_steps`, what the last step found:
-    loss: Array | None
-    manual_gradient: Array | None
-
-
-class _Twin(NamedTuple):
-    """The state of a loop of steps."""
-
-    layers: list[Layer]
-    reached: Array = None
-    loss: Array = None
-    gradient: list[Layer] | None = None
-
-
-def _take_steps(shape: Shape, hints: Hints, x: Array, y: Array, keep: Array, tile: Tiles) -> Trained:
-    """The tile's arrays are those of one run, or have a last axis of runs side by side."""
-    network, rates = shape.network, packing.to_rates(tile.rates, shape.sizes)
-    # Only the step changes with `keep`: the update-first procedures need the true rates for their gradient.
-    step_rates = packing.to_rates(jnp.where(keep == 1, tile.rates, -1), shape.sizes)
-
-    def unpacked(flat: Array) -> list[Layer]:
-        return packing.to_layers(hints.weights(flat), shape.sizes, network.bias)
-
-    def kept(layers: list[Layer]) -> list[Layer]:
-        return [layer.map(lambda tensor: keep * tensor) for layer in layers]
-
-    def batch(index: Array) -> list[Array]:
-        tables = [x, y]
-        if tile.order is not None:
-            rows = tile.order[index]
-            tables = [jnp.moveaxis(table.at[rows].get(mode="promise_in_bounds"), -1, 0) for table in tables]
-        return [table[..., None] if shape.side_by_side and table.ndim == 2 else table for table in tables]
-
-    def descended(layers: list[Layer], gradient: list[Layer]) -> list[Layer]:
-        return [descend(*pair, rate=rate) for *pair, rate in zip(layers, gradient, step_rates, strict=True)]
-
-    def manual_step(index: Array, twin: _Twin) -> _Twin:
-        links = [hints.links(link) for link in procedure_links(shape.procedure, rates)]
-        by_hand = partial(chain.loss_and_gradient, network, twin.layers, links=links, through=hints.through)
-        block_rows = hints.block_rows if splits_by_rows(shape.procedure) else None
-        loss, gradient = over_rows(by_hand, *batch(index), block_rows=block_rows)
-        twin = twin._replace(layers=descended(kept(twin.layers), gradient))
-        if tile.order is None:
-            twin = twin._replace(
-                reached=jnp.minimum(twin.reached, jnp.where(loss <= tile.target, index, NEVER))
-            )
-        return twin._replace(loss=loss, gradient=gradient) if shape.measuring_steps else twin
-
-    def autodiff_step(index: Array, twin: _Twin) -> _Twin:
-        def by_jax(x: Array, y: Array) -> tuple[Array | None, list[Layer]]:
-            loss, gradient = autodiff.loss_and_gradient(network, twin.layers, x, y, shape.sigmoid, hints.sums)
-            return loss if shape.measuring_steps else None, gradient
-
-        loss, gradient = over_rows(by_jax, *batch(index), block_rows=hints.block_rows)
-        return twin._replace(layers=descended(kept(twin.layers), gradient), loss=loss)
-
-    def paired_step(index: Array, twins: tuple[_Twin, _Twin]) -> tuple[_Twin, _Twin]:
-        return manual_step(index, twins[0]), autodiff_step(index, twins[1])
-
-    def repeated(side: str, step: Callable[[Array, Any], Any], state: Any) -> Any:
-        return jax.lax.fori_loop(np.int32(0), tile.steps[side], step, state) if side in shape.sides else state
-
-    never = jnp.full(tile.target.shape, NEVER, np.int32)
-    if shape.paired:
-        layers, others = map(unpacked, jnp.split(tile.weights, 2))
-        manual, other = repeated("manual", paired_step, (_Twin(layers, never), _Twin(others)))
-        layers = [*manual.layers, *other.layers]
-    else:
-        manual = _Twin(unpacked(tile.weights), never)
-        if shape.measuring_steps:  # any values of these shapes will do
-            manual = manual._replace(loss=tile.target, gradient=jax.tree.map(jnp.zeros_like, manual.layers))
-        manual = repeated("manual", manual_step, manual)
-        other = repeated("autodiff", autodiff_step, _Twin(manual.layers, loss=manual.loss))
-        layers = other.layers
-    flat = packing.to_flat(layers)
-    pieces = [flat[start:stop] for start, stop in pairwise(shape.cuts)]
-    return Trained(pieces, manual.reached, other.loss, manual.gradient and packing.to_flat(manual.gradient))
-
-
-def _laid_out(shape: Shape, take_steps: Callable[[Tiles], Trained], tile: Tiles) -> Trained:
-    """Call `take_steps` on a tile whose runs are the first axis."""
+def _laid_out(shape: Shape, train_tile: Callable[[Tiles], Trained], tile: Tiles) -> Trained:
+    """Call `train_tile` on a tile whose runs are the first axis."""
     common: dict[str, Any] = {"steps": tile.steps, **({"order": tile.order} if shape.one_seed else {})}
     per_run = Tiles._make(None if name in common else field for name, field in tile._asdict().items())
 
     def with_common(own: Tiles) -> Trained:
-        return take_steps(own._replace(**common))
+        return train_tile(own._replace(**common))
 
     if shape.stacked:
         return jax.vmap(with_common)(per_run)
@@ -158,7 +54,7 @@ def train(
     and a step drops the old weights and descends at a rate of -1. So it returns the gradient itself, which
     saves compiling that a second time.
     """
-    trained = partial(_laid_out, shape, partial(_take_steps, shape, hints, x, y, keep))
+    trained = partial(_laid_out, shape, partial(take_steps, shape, hints, x, y, keep))
     count = len(tiles.weights)
 
     def leg(number: Array, done: Trained) -> Trained:
@@ -169,12 +65,11 @@ def train(
             tile = tile._replace(weights=jnp.where(goes_on, left, tile.weights))
         return jax.tree.map(partial(_with, number), done, trained(tile))
 
-    # Not `lax.scan`, whose zeros and 64-bit counter each take XLA as long to compile as a sigmoid.
+    # Not `lax.scan`, whose zeros and 64-bit counter each take XLA nearly as long to compile as a sigmoid.
     measures = (tiles.target, tiles.weights) if shape.measuring_steps else (None, None)
     room = Trained(spent or [tiles.weights], jnp.full(tiles.target.shape, NEVER, np.int32), *measures)
-    return jax.lax.while_loop(
-        lambda at: at[0] < count, lambda at: (at[0] + 1, leg(*at)), (np.int32(0), room)
-    )[1]
+    start = (np.int32(0), room)
+    return jax.lax.while_loop(lambda at: at[0] < count, lambda at: (at[0] + 1, leg(*at)), start)[1]
 
 
 def losses(
@@ -186,7 +81,7 @@ def losses(
     def with_loss(x: Array, y: Array, run: Array, found: dict[str, Array]) -> dict[str, Array]:
         layers = {side: packing.to_layers(weights[side][run], shape.sizes, network.bias) for side in found}
         loss = {side: OWN_LOSS[side](network, layers[side], x, y) for side in found}
-        return {side: jax.lax.dynamic_update_index_in_dim(found[side], loss[side], run, 0) for side in found}
+        return {side: _with(run, found[side], loss[side]) for side in found}
 
     def every_loss(x: Array, y: Array) -> dict[str, Array]:
         zeros = dict.fromkeys(weights, jnp.zeros(shape.loss_capacity, x.dtype))

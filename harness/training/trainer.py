@@ -11,8 +11,8 @@ from harness import autodiff
 from harness.problem.dataset import Problem
 from harness.problem.network import Array
 from harness.training.compiler import loss_kernel, reusable_types, training_kernel
-from harness.training.kernel import NEVER, Tiles, Trained
 from harness.training.shape import Shape
+from harness.training.steps import NEVER, Tiles, Trained
 from harness.training.tiling import Tiling, aligned, in_corner
 
 PERIOD = 12  # a run is retired once its weights repeat, bit for bit, after this many steps

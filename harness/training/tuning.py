@@ -11,8 +11,9 @@ from harness.manual import chain
 from harness.manual.links import Activation
 from harness.problem.network import Array, Layer
 from harness.training import cost, xla_options
-from harness.training.kernel import Hints, Trained, losses, train
+from harness.training.kernel import losses, train
 from harness.training.shape import Shape
+from harness.training.steps import Hints, Trained
 
 MANY_ROWS, WIDE_UNITS, LEAST_UNITS_PER_ROW = 100, 64, 4
 MOST_NARROW_UNITS, LEAST_INPUTS_PER_UNIT = 32, 3

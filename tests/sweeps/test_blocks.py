@@ -10,7 +10,7 @@ import harness
 from harness.options import make_setup
 from harness.sweeps import effort, shaping
 from harness.sweeps.settings import Settings, make_grid
-from harness.training import compiler, kernel, trainer
+from harness.training import compiler, trainer
 
 
 def table(rows, features=5):
@@ -67,7 +67,7 @@ def test_rows_that_both_twins_miss_show_as_discrepancy(monkeypatch, batch, switc
     def half_the_rows(mean, x, y, block_rows):
         return mean(x[:, ::2], y[:, ::2])
 
-    monkeypatch.setattr(kernel, "over_rows", half_the_rows)
+    monkeypatch.setattr("harness.training.steps.over_rows", half_the_rows)
     monkeypatch.setattr(effort, "refined", lambda _, shape, runs: replace(shape, **switches))
     monkeypatch.setattr(trainer, "training_kernel", compiler.training_kernel.__wrapped__)  # not to be cached
     monkeypatch.setattr("harness.sweeps.execute.compilations", lambda shape: [])

@@ -8,7 +8,7 @@ import pytest
 
 import harness
 from harness.options import make_setup
-from harness.sweeps import effort, shaping, slices
+from harness.sweeps import effort, recorder, shaping, slices
 from harness.sweeps.settings import Settings, make_grid
 from harness.training import trainer
 
@@ -35,7 +35,16 @@ def test_the_tables_are_those_that_numpy_measures(monkeypatch, layout, options):
     lay_out(monkeypatch, **layout)
     expected = harness.sweep(**GRID, **options)
     lay_out(monkeypatch, measuring_steps=True, **layout)
+    in_numpy, measure = [], recorder.measure
+
+    def noted(setup, cohort, snapshots, spare_core):
+        if snapshots.manual_gradient is None or snapshots.loss_autodiff is None:
+            in_numpy.append(len(snapshots.manual) * len(cohort.seeds))
+        return measure(setup, cohort, snapshots, spare_core)
+
+    monkeypatch.setattr(recorder, "measure", noted)
     measured = harness.sweep(**GRID, **options)
+    assert sum(in_numpy) == len(measured.runs)  # each run's first record
     for table in TABLES:
         pd.testing.assert_frame_equal(measured.read(table), expected.read(table), rtol=1e-9, atol=1e-11)
     for twin in ("manual", "autodiff"):
@@ -58,9 +67,11 @@ def test_a_resume_changes_no_bit(monkeypatch, interrupted, tmp_path, step):
 
 
 def test_retiring_changes_no_bit(monkeypatch):
-    options = {**GRID, "widths": 12, "lrs": [0.1, 1e6], "steps": 700, "records": 8}
+    """The lower rates settle, or oscillate with a short period, in tiles with runs that never repeat."""
+    grid = {"data": DATA, "widths": 12, "depths": 0, "lrs": [2, 4, 8, 16, 30, 60, 100], "seeds": 2}
+    options = {**grid, "steps": 3_001, "records": 20, "dtype": "float32", "l2": 0.05}
     retired, advance = [], trainer.Trainer.advance
-    lay_out(monkeypatch, measuring_steps=True)
+    lay_out(monkeypatch, lanes=4, stacked=True, measuring_steps=True)
     monkeypatch.setattr(
         trainer.Trainer, "advance", lambda *a, **k: retired.append(k["cycling"].any()) or advance(*a, **k)
     )
