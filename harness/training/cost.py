@@ -9,6 +9,7 @@ from harness.training.shape import Shape
 UNROLLED_ROWS, UNROLLED_UNITS = 16, {1: 20, 3: 32}
 VECTOR_UNITS = 8  # without lanes, a step on a few rows is vectorised over the units
 NEAR_VALUES, CACHED_VALUES = 20_000, 100_000
+SLIGHT_PRODUCT = 16_000  # multiplications, up to which XLA keeps a product on one thread
 HASTY_SHARE = 0.35  # of a compilation, that haste saves
 
 
@@ -65,7 +66,14 @@ def _library_nanoseconds(shape: Shape) -> float:
     spilled = min(1, rows * inputs * batches / CACHED_VALUES)
     reads = (0.7 + spilled if shape.batch else 1) * batches / shape.tile_runs
     per_row = 11 * shape.units + 0.25 * weights + 0.7 * _later_weights(shape) + 2.2 * inputs * reads
-    return 2_500 * calls + 3 * weights + rows * per_row
+    alone = 2_500 * calls + 3 * weights + rows * per_row
+    if not shape.stacked or rows == 1:
+        return alone
+    # A stack's own products are slower. With one hidden layer, XLA shares the second out between threads.
+    hidden, outputs = shape.sizes[-2:]
+    products = shape.lanes * (shape.step_block_rows or rows) * hidden * outputs
+    is_shared_out = shape.layers == 2 and outputs > 1 and products > SLIGHT_PRODUCT
+    return 1.12 * alone + 26_000 * calls * is_shared_out
 
 
 @lru_cache(maxsize=256)
@@ -81,7 +89,7 @@ def compile_seconds(shape: Shape) -> float:
     """Both twins' training."""
     per_layer = 0.12 + 0.07 * shape.side_by_side + 0.1 * (shape.optimisation_level > 1)
     first_block = 1.2 * bool(shape.step_block_rows)  # has loops of its own
-    return 0.9 + 0.25 * shape.stacked + first_block + per_layer * shape.layers
+    return 0.9 + 0.35 * shape.stacked + first_block + per_layer * shape.layers
 
 
 def hasty_penalty(shape: Shape) -> float:

@@ -6,22 +6,21 @@ from harness.training import cost
 from harness.training.shape import Shape
 
 LONG_STEP_SECONDS = 3e-4  # from here, a step or a block of its rows is worth XLA's threads
-SLIGHT_PRODUCT = 16_000  # multiplications
 
 
 def _is_shared_out(shape: Shape) -> bool:
     """XLA's library shares the products of a deep stack between threads, at a loss."""
     is_deep_stack = shape.stacked and shape.layers > 2 and shape.step_rows > 1
-    return is_deep_stack and shape.lanes * shape.largest_product > SLIGHT_PRODUCT
+    return is_deep_stack and shape.lanes * shape.largest_product > cost.SLIGHT_PRODUCT
 
 
 def loses_to_threads(shape: Shape) -> bool:
     """Whether its products are shared out, and too large to do without that library."""
-    return _is_shared_out(shape) and shape.largest_product > SLIGHT_PRODUCT
+    return _is_shared_out(shape) and shape.largest_product > cost.SLIGHT_PRODUCT
 
 
 def uses_library(shape: Shape) -> bool:
-    is_faster_without = _is_shared_out(shape) and shape.largest_product <= SLIGHT_PRODUCT
+    is_faster_without = _is_shared_out(shape) and shape.largest_product <= cost.SLIGHT_PRODUCT
     return not (shape.is_small or is_faster_without)  # a small kernel's one function cannot call it
 
 
