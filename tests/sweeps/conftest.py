@@ -1,9 +1,11 @@
 from contextlib import contextmanager
 
+import pandas as pd
 import pytest
 
 from harness.sweeps import slices
 from harness.sweeps.store import Store
+from harness.training import trainer
 
 
 @pytest.fixture
@@ -24,3 +26,24 @@ def interrupted():
                 yield patch
 
     return block
+
+
+@pytest.fixture
+def assert_retiring_is_exact(monkeypatch):
+    """Run `sweep` with and without retirement. `enough` says which of a job's runs must have been retired."""
+
+    def check(sweep, enough=any):
+        retired, advance = [], trainer.Trainer.advance
+        monkeypatch.setattr(
+            trainer.Trainer,
+            "advance",
+            lambda *a, **k: retired.append(enough(k["cycling"])) or advance(*a, **k),
+        )
+        quick = sweep()
+        assert any(retired)
+        monkeypatch.setattr(trainer, "STEPS_BETWEEN_LOOKS", 10**9)
+        slow = sweep()
+        for table in ("runs", "history", "layers"):
+            pd.testing.assert_frame_equal(quick.read(table), slow.read(table), check_exact=True)
+
+    return check

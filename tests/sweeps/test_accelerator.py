@@ -47,18 +47,9 @@ def test_paired_twins_give_the_tables_of_separate_ones(monkeypatch, options, com
         pd.testing.assert_frame_equal(paired.read(table), separate.read(table), rtol=1e-9, atol=1e-12)
 
 
-def test_retiring_a_pair_changes_no_bit(monkeypatch):
+def test_retiring_a_pair_changes_no_bit(assert_retiring_is_exact):
     options = {"widths": 3, "depths": 1, "lrs": [6, 8], "seeds": 2, "steps": 5_003}
-    retired, advance = [], trainer.Trainer.advance
-    monkeypatch.setattr(
-        trainer.Trainer, "advance", lambda *a, **k: retired.append(k["cycling"].all()) or advance(*a, **k)
-    )
-    quick = sweep_on("a GPU", **options)
-    assert any(retired)
-    monkeypatch.setattr(trainer, "STEPS_BETWEEN_LOOKS", 10**9)
-    slow = sweep_on("a GPU", **options)
-    for table in TABLES:
-        pd.testing.assert_frame_equal(quick.read(table), slow.read(table), check_exact=True)
+    assert_retiring_is_exact(lambda: sweep_on("a GPU", **options), enough=all)
 
 
 @pytest.mark.parametrize("device", ["a GPU", "cpu"])

@@ -10,7 +10,6 @@ import harness
 from harness.options import make_setup
 from harness.sweeps import effort, recorder, shaping, slices
 from harness.sweeps.settings import Settings, make_grid
-from harness.training import trainer
 
 DATA = np.split(np.random.default_rng(0).random((900, 7)), [5], axis=1)
 GRID = {"data": DATA, "widths": [11, 12], "depths": 2, "lrs": [0.1, 2], "seeds": 2}
@@ -66,21 +65,12 @@ def test_a_resume_changes_no_bit(monkeypatch, interrupted, tmp_path, step):
         pd.testing.assert_frame_equal(resumed.read(table), whole.read(table), check_exact=True)
 
 
-def test_retiring_changes_no_bit(monkeypatch):
+def test_retiring_changes_no_bit(monkeypatch, assert_retiring_is_exact):
     """The lower rates settle, or oscillate with a short period, in tiles with runs that never repeat."""
     grid = {"data": DATA, "widths": 12, "depths": 0, "lrs": [2, 4, 8, 16, 30, 60, 100], "seeds": 2}
     options = {**grid, "steps": 3_001, "records": 20, "dtype": "float32", "l2": 0.05}
-    retired, advance = [], trainer.Trainer.advance
     lay_out(monkeypatch, lanes=4, stacked=True, measuring_steps=True)
-    monkeypatch.setattr(
-        trainer.Trainer, "advance", lambda *a, **k: retired.append(k["cycling"].any()) or advance(*a, **k)
-    )
-    quick = harness.sweep(**options)
-    assert any(retired)
-    monkeypatch.setattr(trainer, "STEPS_BETWEEN_LOOKS", 10**9)
-    slow = harness.sweep(**options)
-    for table in TABLES:
-        pd.testing.assert_frame_equal(quick.read(table), slow.read(table), check_exact=True)
+    assert_retiring_is_exact(lambda: harness.sweep(**options))
 
 
 @pytest.mark.parametrize(

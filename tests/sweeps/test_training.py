@@ -105,19 +105,10 @@ def test_steps_to_converge_is_exact():
 
 
 @pytest.mark.parametrize("records", [50, 180])  # the second makes every call shorter than the time to a look
-def test_retiring_cycling_runs_changes_no_bit(monkeypatch, records):
+def test_retiring_cycling_runs_changes_no_bit(assert_retiring_is_exact, records):
     grid = {"widths": 3, "depths": 1, "lrs": [0.01, 1, 8, 20, 30], "seeds": 3}
     options = {"steps": 20_003, "records": records, **grid}
-    skipped, advance = [], trainer.Trainer.advance
-    monkeypatch.setattr(
-        trainer.Trainer, "advance", lambda *a, **k: skipped.append(k["cycling"].any()) or advance(*a, **k)
-    )
-    quick = harness.sweep(**options)
-    assert any(skipped)
-    monkeypatch.setattr(trainer, "STEPS_BETWEEN_LOOKS", 10**9)
-    slow = harness.sweep(**options)
-    for table in ("runs", "history", "layers"):
-        pd.testing.assert_frame_equal(quick.read(table), slow.read(table), check_exact=True)
+    assert_retiring_is_exact(lambda: harness.sweep(**options))
 
 
 def test_diverged_runs_hold_one_kind_of_nan():
