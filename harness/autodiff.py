@@ -6,6 +6,7 @@ array library from its arguments, so a loss can be read off in NumPy without a c
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import jax
 import numpy as np
@@ -104,19 +105,17 @@ def loss_and_gradient(
     return jax.value_and_grad(lambda varied: loss(network, varied, x, y, sigmoid, sums).sum())(list(layers))
 
 
-def gradient(
-    network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str, sums: Affine = affine
+@partial(jax.jit, static_argnums=(0, 4))
+def _compiled_gradient(
+    network: Network, layers: list[Layer], x: Array, y: Array, sigmoid: str
 ) -> list[Layer]:
-    return loss_and_gradient(network, layers, x, y, sigmoid, sums)[1]
-
-
-_compiled_gradient = jax.jit(gradient, static_argnums=(0, 4))
+    return loss_and_gradient(network, layers, x, y, sigmoid)[1]
 
 
 def numpy_gradient(
     network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str = "stable"
 ) -> list[Layer]:
-    """`gradient`, compiled, from NumPy arrays to NumPy arrays. One gradient would not repay a GPU."""
+    """The gradient, compiled, from NumPy arrays to NumPy arrays. One gradient would not repay a GPU."""
     has_cpu = "cpu" in (jax.config.values["jax_platforms"] or "cpu")
     with full_precision(), jax.default_device("cpu" if has_cpu else None):
         # Copies, because an array that a float32 jit has closed over stays float32 to JAX.

@@ -52,8 +52,8 @@ def with_legs(settings: Settings, shape: Shape) -> Shape:
         LEAST_CALL_SECONDS / between,
         MOST_CALL_NUMBERS / (shape.capacity * shape.parameters),
     )
-    legs = (
-        max(1, int(most)) if settings.records >= LEAST_RECORDS_FOR_LEGS and not shape.measuring_steps else 1
-    )
+    # A measuring step follows each record, in a call of its own.
+    has_legs = settings.records >= LEAST_RECORDS_FOR_LEGS and not shape.measuring_steps
+    legs = max(1, int(most)) if has_legs else 1
     longest = int(np.diff(settings.recorded_steps).max(initial=1))
     return replace(shape, legs=legs, leg_steps=longest if shape.batch else 1)

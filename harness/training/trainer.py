@@ -143,7 +143,7 @@ class Trainer:
         with autodiff.full_precision():
             found: Trained = self.kernel(spent, tiles, *self.tables, self.real.type(keep))
         if not spent:
-            return found._replace(weights=np.asarray(found.weights[0]))
+            return found._replace(weights=found.weights[0])
         weights = np.concatenate(found.weights, axis=-1, out=aligned(tiles.weights.shape, self.real))
         self.spent.append(found.weights)
         return found._replace(weights=weights)
