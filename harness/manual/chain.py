@@ -110,8 +110,10 @@ def backward(notes: Sequence[Forward], error: Array, links: Sequence[Links], l2:
     return chain[::-1]
 
 
-def loss(network: Network, layers: Sequence[Layer], x: Array, y: Array) -> Array:
-    return loss_and_error(network, forward(network, layers, x), y)[0]
+def loss(
+    network: Network, layers: Sequence[Layer], x: Array, y: Array, through: Through = through_layer
+) -> Array:
+    return loss_and_error(network, forward(network, layers, x, through), y)[0]
 
 
 def loss_and_gradient(

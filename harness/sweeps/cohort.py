@@ -10,9 +10,9 @@ from harness.problem.network import Array, Layer
 from harness.sweeps.job import Job
 from harness.sweeps.settings import Settings
 from harness.training import packing
+from harness.training.measures import ELEMENTS_AT_ONCE
 from harness.training.shape import Shape
 
-ELEMENTS_AT_ONCE = 60_000  # keeps NumPy's temporaries in the cache
 LEAST_BLOCK_ROWS = 600  # with fewer, adding up the blocks' gradients costs more than the cache saves
 # Narrow networks mostly wait for their inputs, so they take smaller blocks, whose inputs stay in the cache.
 NARROW_UNITS, CACHED_INPUTS, LEAST_NARROW_BLOCK_ROWS = 16, 150_000, 150

@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.manual.procedures import splits_by_rows
 from harness.sweeps.settings import Settings
 from harness.training import cost
-from harness.training.shape import Shape
+from harness.training.shape import MOST_LAYERS_TOGETHER, Shape
 
 # Rows x units from which losses are worth compiling: in one record; and per layer, in all of a shape's.
 COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 2_000, 15_000_000
@@ -18,6 +18,11 @@ FINE_BLOCKS_SHARE, FINE_BLOCKS_SECONDS = 0.2, 0.5  # what they save of a step, a
 MEASURING_ROWS, MEASURING_STEP_SECONDS = 24, 1e-3
 MEASURING_COMPILE_SECONDS = 0.3
 WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
+# The seconds that a compiled record saves: per weight, which it does not copy out; per row and unit that
+# NumPy does not evaluate; and per multiplication of a loss. But each tile reads the table's cells for itself.
+SAVED_PER_WEIGHT, SAVED_PER_VALUE, SAVED_PER_PRODUCT, LOST_PER_CELL = 1e-7, 1.2e-7, 9e-11, 4e-9
+SLOWER_IN_LANES = 2.5  # to compile
+IDLE_SHARE = 0.1  # of the last tile's training, which a spare core would have taken over
 
 
 def _gains_by_pairing(shape: Shape, runs: int) -> bool:
@@ -50,8 +55,43 @@ def _gains_by_measuring_steps(settings: Settings, shape: Shape, runs: int) -> bo
     return shape.tile_runs * step > MEASURING_STEP_SECONDS and is_repaid
 
 
+def _saved_by_a_compiled_record(shape: Shape) -> float:
+    saved = SAVED_PER_WEIGHT * shape.parameters
+    if not (shape.paired or shape.measuring_steps):
+        saved += SAVED_PER_VALUE * shape.step_rows * shape.units
+    if shape.compiled_losses:
+        products = 0 if shape.is_small else shape.parameters
+        cells = (shape.sizes[0] + shape.sizes[-1]) / shape.tile_runs
+        saved += shape.rows * (SAVED_PER_PRODUCT * products - LOST_PER_CELL * cells)
+    return saved
+
+
+def _gains_by_compiled_records(settings: Settings, shape: Shape, runs: int) -> bool:
+    """Such a kernel takes twice as long to compile, and leaves nothing of a tile to a spare core."""
+    if shape.accelerated or settings.setup.problem.holdout or runs <= shape.tile_runs:
+        return False
+    if shape.side_by_side and shape.compiled_losses:  # on many rows, they need matrix products
+        return False
+    if shape.is_small and shape.layers > MOST_LAYERS_TOGETHER:  # one core would compile that for minutes
+        return False
+    saved = runs * (settings.records - 1) * _saved_by_a_compiled_record(shape)
+    last_tile = shape.tile_runs * settings.steps * cost.step_seconds(shape)
+    compiling = cost.compile_seconds(shape) * (SLOWER_IN_LANES if shape.is_small and shape.lanes else 1)
+    return saved > compiling + IDLE_SHARE * last_tile
+
+
 def refined(settings: Settings, shape: Shape, runs: int) -> Shape:
     """The shape with the switches that this many runs will repay."""
+    shape = _with_snapshots(settings, shape, runs)
+    if _gains_by_compiled_records(settings, shape, runs):
+        return replace(
+            shape, compiled_records=True, compiled_losses=False, measuring_steps=False, hasty=False
+        )
+    return shape
+
+
+def _with_snapshots(settings: Settings, shape: Shape, runs: int) -> Shape:
+    """The best switches for a kernel that leaves its records to others."""
     shape = replace(shape, paired=shape.paired or _gains_by_pairing(shape, runs))
     loss_passes = runs * settings.records * len(shape.costly_losses)
     least_values = max(COMPILED_VALUES, COMPILED_VALUES_IN_ALL * shape.layers / loss_passes)

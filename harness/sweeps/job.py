@@ -12,6 +12,7 @@ from harness.training.shape import Shape
 LEAST_RECORDS_FOR_LEGS = 200  # fewer calls than this cost less than compiling the loop over legs
 LEAST_CALL_SECONDS = 0.1
 MOST_CALL_NUMBERS = 100_000  # in the snapshots that one call returns
+MOST_COMPILED_RECORDS, RECORDING_SECONDS = 50, 1  # of one call, since checkpoints come between calls
 
 
 @dataclass(eq=False)
@@ -45,15 +46,19 @@ def single_run(settings: Settings, sizes: tuple[int, ...]) -> Shape:
 
 
 def with_legs(settings: Settings, shape: Shape) -> Shape:
-    """Where records are so close that a call costs more than its steps, one call takes several."""
-    between = shape.capacity * cost.step_seconds(shape) * (1 + settings.steps / settings.records)
-    most = min(
-        settings.records,
-        LEAST_CALL_SECONDS / between,
-        MOST_CALL_NUMBERS / (shape.capacity * shape.parameters),
-    )
-    # A measuring step follows each record, in a call of its own.
-    has_legs = settings.records >= LEAST_RECORDS_FOR_LEGS and not shape.measuring_steps
-    legs = max(1, int(most)) if has_legs else 1
-    longest = int(np.diff(settings.recorded_steps).max(initial=1))
+    between_records = int(np.diff(settings.recorded_steps).max(initial=1))
+    longest = max(1, settings.steps) if shape.compiled_records else between_records
+    legs = max(1, int(min(settings.records, _most_legs(settings, shape))))
     return replace(shape, legs=legs, leg_steps=longest if shape.batch else 1)
+
+
+def _most_legs(settings: Settings, shape: Shape) -> float:
+    """Where records are so close that a call costs more than its steps, one call takes several."""
+    if shape.compiled_records:
+        return min(MOST_COMPILED_RECORDS, RECORDING_SECONDS / (shape.capacity * cost.record_seconds(shape)))
+    if (
+        settings.records < LEAST_RECORDS_FOR_LEGS or shape.measuring_steps
+    ):  # whose step takes a call of its own
+        return 1
+    between = shape.capacity * cost.step_seconds(shape) * (1 + settings.steps / settings.records)
+    return min(LEAST_CALL_SECONDS / between, MOST_CALL_NUMBERS / (shape.capacity * shape.parameters))

@@ -74,7 +74,9 @@ def _probe_shape(training: Shape) -> Shape:
     if not rounds_more and cost.step_seconds(training) <= WORTH_A_KERNEL_SECONDS:
         return training
     network, rows = replace(training.network, dtype="float64"), min(training.rows, PROBE_ROWS)
-    plain = replace(training, legs=1, paired=False, one_seed=False, measuring_steps=False)
+    plain = replace(
+        training, legs=1, paired=False, one_seed=False, measuring_steps=False, compiled_records=False
+    )
     return replace(plain, network=network, rows=rows, batch=None, hasty=True, sides=("autodiff",))
 
 

@@ -12,6 +12,7 @@ from harness.sweeps.records import Snapshots, measure
 from harness.sweeps.settings import Settings
 from harness.sweeps.spare_core import SpareCore
 from harness.training import cost
+from harness.training.recording import by_name
 
 SNAPSHOT_ELEMENTS = 500_000
 BATCH_SECONDS = 0.5
@@ -43,6 +44,11 @@ class Recorder:
         if self.taken - self.handed_over >= self.most_waiting:
             self._hand_over()
 
+    def add_measured(self, records: Array) -> None:
+        """Like `add`, for the (records, runs, numbers) of a kernel. No snapshots may be waiting."""
+        self.taken = self.handed_over = self.taken + len(records)
+        self._write(slice(None), self._next(len(records)), by_name(records))
+
     def catch_up(self) -> None:
         """Return once every snapshot is in the state."""
         self._hand_over()
@@ -56,13 +62,24 @@ class Recorder:
 
     @np.errstate(all="ignore")
     def _record(self, batch: list[Callable[[], Snapshots]]) -> None:
-        parts, state = [snapshots() for snapshots in batch], self.state
+        parts = [snapshots() for snapshots in batch]
         joined = (None if field[0] is None else np.concatenate(field) for field in zip(*parts, strict=True))
         snapshots = Snapshots._make(joined) if len(parts) > 1 else parts[0]
-        records = slice(state["recorded"], state["recorded"] + len(snapshots.manual))
-        state["recorded"] = np.array(records.stop)
+        records = self._next(len(snapshots.manual))
         for cohort in self.groups:
-            for name, values in measure(self.settings.setup, cohort, snapshots, self.spare_core).items():
-                if name not in state:
-                    state[name] = np.zeros((len(state["manual"]), self.settings.records, *values.shape[2:]))
-                state[name][cohort.members, records] = values.swapaxes(0, 1)
+            self._write(
+                cohort.members, records, measure(self.settings.setup, cohort, snapshots, self.spare_core)
+            )
+
+    def _next(self, count: int) -> slice:
+        """Claim the places of this many records."""
+        start = int(self.state["recorded"])
+        self.state["recorded"] = np.array(start + count)
+        return slice(start, start + count)
+
+    def _write(self, runs: slice, records: slice, measures: dict[str, Array]) -> None:
+        state = self.state
+        for name, values in measures.items():
+            if name not in state:
+                state[name] = np.zeros((len(state["manual"]), self.settings.records, *values.shape[2:]))
+            state[name][runs, records] = values.swapaxes(0, 1)

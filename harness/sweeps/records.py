@@ -1,6 +1,6 @@
 """Measure snapshots of the twins in NumPy."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import pairwise
@@ -16,11 +16,11 @@ from harness.manual.links import output_values
 from harness.manual.procedures import links_at_rate, splits_by_rows
 from harness.options import Setup
 from harness.problem.network import Array, Layer
-from harness.sweeps.cohort import ELEMENTS_AT_ONCE, Cohort
+from harness.sweeps.cohort import Cohort
 from harness.sweeps.spare_core import SpareCore
+from harness.training.measures import largest_gap, size_and_norm
 from harness.training.packing import to_layers
 
-SQUARABLE_DIGITS = 100
 SIDE_BY_SIDE_PRODUCTS = 1000  # rows x parameters, up to which NumPy is faster across networks than within one
 
 
@@ -106,15 +106,15 @@ def _measure(setup: Setup, cohort: Cohort, at: Snapshots, lrs: Array) -> dict[st
 
     reference = at.reference.astype(float, copy=False)
     gaps = [
-        np.maximum.reduce(list(map(_largest_gap, mine.tensors(), theirs.tensors(), strict=True)))
+        largest_gap(mine.tensors(), theirs.tensors())
         for mine, theirs in zip(gradient, to_layers(reference, cohort.sizes, cohort.bias), strict=True)
     ]
     ends = np.cumsum([network.parameters(pair) for pair in pairwise(cohort.sizes)])
-    sizes, norms = zip(*map(_size_and_norm, np.split(reference, ends[:-1])), strict=True)
+    sizes, norms = zip(*(size_and_norm([part]) for part in np.split(reference, ends[:-1])), strict=True)
     return {
         "loss_manual": loss,
         "loss_autodiff": twin_loss,
-        "drift": _largest_gap(at.manual, at.autodiff),
+        "drift": largest_gap([at.manual], [at.autodiff]),
         "layer_discrepancy": np.array(gaps),
         "layer_size": np.array(sizes),
         "layer_norm": np.array(norms),
@@ -130,33 +130,6 @@ def _in_blocks(mean: Callable[[Array, Array], Any], x: Array, y: Array, block_ro
     blocks = zip(*(np.array_split(table, count, axis=1) for table in (x, y)), strict=True)
     shares = (tree.map(partial(mul, xs.shape[1] / rows), mean(xs, ys)) for xs, ys in blocks)
     return reduce(partial(tree.map, add), shares)
-
-
-def _pieces(array: Array) -> list[Array]:
-    """Views along the first axis, whose temporaries stay in the cache however many weights there are.
-
-    Their length ignores the last axis, so that no sum depends on how many networks are measured at once.
-    """
-    length = max(1, ELEMENTS_AT_ONCE // array[0, ..., 0].size)
-    return [array[start : start + length] for start in range(0, len(array), length)]
-
-
-def _largest_size(pieces: Iterable[Array]) -> Array:
-    """From the extremes, which NumPy finds faster than it takes `abs`."""
-    ends = [end(axis=tuple(range(piece.ndim - 1))) for piece in pieces for end in (piece.min, piece.max)]
-    return abs(np.array(ends)).max(axis=0)
-
-
-def _largest_gap(one: Array, other: Array) -> Array:
-    return _largest_size(map(np.subtract, _pieces(one), _pieces(other), strict=True))
-
-
-def _size_and_norm(values: Array) -> tuple[Array, Array]:
-    size = _largest_size(_pieces(values))
-    # Squares of extreme sizes would underflow or overflow. The others are not scaled, which takes longer.
-    unit = np.where((size > 0) & (abs(np.log10(size)) > SQUARABLE_DIGITS), size, 1)
-    scaled = values if (unit == 1).all() else values / unit
-    return size, unit * np.sqrt(np.vecdot(scaled.T, scaled.T))
 
 
 def _held_out(setup: Setup, layers: list[Layer]) -> dict[str, Array]:

@@ -31,8 +31,7 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
     _keep_freed_memory()
     shape, groups = job.shape, cohorts(settings, job)
     state = {name: np.copy(value) for name, value in job.state.items()} or _start(settings, job, groups)
-    for_weights = min(LONGEST_CALL_SECONDS, CALL_SECONDS_PER_WEIGHT * shape.capacity * shape.parameters)
-    call_seconds = max(CALL_SECONDS, for_weights)
+    call_seconds = _call_seconds(shape)
     stride = max(1, int(call_seconds / (cost.step_seconds(shape) * shape.capacity)))
     with ThreadPoolExecutor(HELPER_THREADS) as pool:
         spare_core = SpareCore(pool, core_is_spare or Event())
@@ -41,7 +40,7 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
         if not job.state:
             verdicts = spare_core.start(partial(probes.verdicts, settings.setup, job, groups))
             # The first record comes early, because it holds the loss that sets the target.
-            recorder.add(twins.record(*twins.train([0])), 1)
+            recorder.add(twins.record(twins.train([0])[0]), 1)
             recorder.catch_up()
             if settings.target_loss is None:
                 state["target"] = TARGET_SHARE * state["loss_manual"][:, 0]
@@ -49,15 +48,24 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
         while len(unrecorded := settings.recorded_steps[recorder.taken :]):
             legs, at_records = _next_legs(shape, unrecorded, int(state["step"]), stride)
             began = time.monotonic()
-            trained = twins.train(legs)
+            snapshots, records = twins.train(legs, len(legs) if at_records else 0)
             speed = sum(legs) / (time.monotonic() - began + 1e-6)
             stride = max(1, min(4 * stride, int(call_seconds * speed)))
-            if at_records:
-                recorder.add(twins.record(*trained), len(legs))
+            if shape.compiled_records:
+                recorder.add_measured(records)
+            elif at_records:
+                recorder.add(twins.record(snapshots), len(legs))
             if time.monotonic() > deadline:
                 break
         recorder.catch_up()
     return Job(shape, job.runs, state if job.state else state | verdicts())
+
+
+def _call_seconds(shape: Shape) -> float:
+    if shape.compiled_records:
+        return LONGEST_CALL_SECONDS
+    for_weights = CALL_SECONDS_PER_WEIGHT * shape.capacity * shape.parameters
+    return min(max(for_weights, CALL_SECONDS), LONGEST_CALL_SECONDS)
 
 
 def _keep_freed_memory() -> None:
@@ -68,8 +76,9 @@ def _keep_freed_memory() -> None:
 def _next_legs(shape: Shape, unrecorded: Array, step: int, stride: int) -> tuple[list[int], bool]:
     """The steps of each leg of the next call, at most `stride` in all, and whether they end at records."""
     longest = min(stride, shape.order_steps) if shape.batch else stride
+    in_all = longest if shape.compiled_records else stride
     legs = np.diff(unrecorded[: shape.legs], prepend=step)
-    fitting = np.logical_and.accumulate((legs <= longest) & (legs.cumsum() <= stride))
+    fitting = np.logical_and.accumulate((legs <= longest) & (legs.cumsum() <= in_all))
     return (legs[fitting].tolist(), True) if fitting[0] else ([longest], False)
 
 

@@ -31,7 +31,7 @@ def _seed_by_seed(seeds: Array, tile_runs: int) -> Array:
 
 
 class Twins:
-    """Updates `state` in place. They train as a pair in one call, or apart: at once, if a core is spare."""
+    """Updates `state` in place. They train in one call, or apart: at once, if a core is spare."""
 
     def __init__(
         self,
@@ -45,39 +45,47 @@ class Twins:
         self.shape, self.problem = shape, settings.setup.problem
         self.state, self.spare_core, self.last_step = state, spare_core, settings.steps
         in_turn = _seed_by_seed(seeds, shape.tile_runs) if shape.one_seed else None
-        self.trainers = {side: Trainer(shape, side, self.problem, in_turn) for side in SIDES}
+        widths = [run.width for run in job.runs]
+        self.trainers = {side: Trainer(shape, side, self.problem, in_turn, widths) for side in SIDES}
         self.rates = np.concatenate(
             [c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups],
             dtype=shape.network.dtype,
         )
         self.row_order = RowOrder(seeds, shape.rows, shape.batch) if shape.batch else None
 
-    def train(self, legs: list[int]) -> tuple[Array, Array, Array | None]:
-        """Take the steps of each leg. Returns both twins' weights after each, and the rows that come next."""
-        state, ends = self.state, np.cumsum(legs)
-        orders = following = None
-        if self.row_order:
-            batches = self.row_order(int(state["step"]), sum(legs) + 1).swapaxes(0, 1)
-            steps = np.add.outer(ends - legs, np.arange(max(legs)))  # a shorter leg leaves some unused
-            orders = batches.take(steps, axis=0, mode="clip").swapaxes(1, 2)
-            following = batches[ends]
-        if self.shape.paired:
-            manual, autodiff = self._train_pair(legs, orders)
+    def train(self, legs: list[int], records: int = 0) -> tuple[Snapshots, Array]:
+        """Take the steps of each leg. Returns both twins' weights after each, with the rows that come next.
+
+        A kernel with compiled records keeps those weights. It returns the records of the first legs instead.
+        """
+        state = self.state
+        orders, following = self._batches(legs)
+        if self.shape.moves_both:
+            manual, autodiff = self._train_both(legs, orders, records)
         else:
             manual, autodiff = self.spare_core.map(partial(self._train, legs, orders), SIDES)
         for side, progress in zip(SIDES, (manual, autodiff), strict=True):
             state[side], state[f"{side}_cycling"] = progress.snapshots[-1], progress.cycling
         state["reached"] = np.minimum(state["reached"], state["step"] + manual.reached)
-        state["step"] = state["step"] + ends[-1]
-        return manual.snapshots, autodiff.snapshots, following
+        state["step"] = state["step"] + sum(legs)
+        return Snapshots(manual.snapshots, autodiff.snapshots, rows=following), manual.records
 
-    def record(self, manual: Array, autodiff: Array, rows: Array | None) -> Callable[[], Snapshots]:
+    def _batches(self, legs: list[int]) -> tuple[Array, Array]:
+        """The rows of the steps before each snapshot, and of the step after it."""
+        if not self.row_order:
+            return None, None
+        batches, ends = self.row_order(int(self.state["step"]), sum(legs) + 1).swapaxes(0, 1), np.cumsum(legs)
+        if self.shape.compiled_records:
+            return batches[None].swapaxes(1, 2), batches[-1:]
+        steps = np.add.outer(ends - legs, np.arange(max(legs)))  # a shorter leg leaves some unused
+        return batches.take(steps, axis=0, mode="clip").swapaxes(1, 2), batches[ends]
+
+    def record(self, known: Snapshots) -> Callable[[], Snapshots]:
         """A call that adds the kernels' part of the records to what `train` returned. It can wait.
 
         On a CPU, the first record's manual gradient is left to NumPy. That checks how a kernel gathers rows
         and sums over blocks of them, which the twins have in common.
         """
-        known = Snapshots(manual, autodiff, rows=rows)
         is_check = self.state["step"] == 0 and not self.shape.accelerated
         if self.shape.measuring_steps and not is_check:
             known = self._with_next_step(known)
@@ -112,11 +120,11 @@ class Twins:
             state[side], self.rates, legs, target=state["target"], cycling=cycling, orders=orders
         )
 
-    def _train_pair(self, legs: list[int], orders: Array | None) -> list[Progress]:
+    def _train_both(self, legs: list[int], orders: Array | None, records: int) -> list[Progress]:
         state = self.state
         weights = np.hstack([state[side] for side in SIDES])
         cycling = state["manual_cycling"] & state["autodiff_cycling"]
         both = self.trainers["autodiff"].advance(
-            weights, self.rates, legs, target=state["target"], cycling=cycling, orders=orders
+            weights, self.rates, legs, target=state["target"], cycling=cycling, orders=orders, records=records
         )
         return [both._replace(snapshots=half) for half in np.split(both.snapshots, 2, axis=-1)]

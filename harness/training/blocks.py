@@ -9,16 +9,31 @@ import jax
 from harness.problem.network import Array
 
 
-def over_rows(mean: Callable[[Array, Array], Any], x: Array, y: Array, *, block_rows: int | None) -> Any:
-    """`mean(x, y)`, which averages over rows, as the weighted average of its values on blocks of rows."""
-    rows = x.shape[1]
+def over_rows(
+    mean: Callable[[Array, Array], Any],
+    x: Array,
+    y: Array,
+    *,
+    block_rows: int | None,
+    rows_first: bool = False,
+) -> Any:
+    """`mean(x, y)`, which averages over rows, as the weighted average of its values on blocks of rows.
+
+    Tables that have their `rows_first` are turned a block at a time.
+    """
+    axis = 0 if rows_first else 1
+    rows = x.shape[axis]
+
+    def turned_mean(*tables: Array) -> Any:
+        return mean(*(table.swapaxes(axis, 1) for table in tables))
+
     if block_rows is None or rows < 2 * block_rows:
-        return mean(x, y)
+        return turned_mean(x, y)
     left_over = rows % block_rows
     first = (block_rows + left_over) if left_over else 0  # a block of another size is compiled apart
 
     def part(start: Array, size: int) -> Any:
-        found = mean(*(jax.lax.dynamic_slice_in_dim(table, start, size, axis=1) for table in (x, y)))
+        found = turned_mean(*(jax.lax.dynamic_slice_in_dim(table, start, size, axis) for table in (x, y)))
         return jax.tree.map(lambda value: value * (size / rows), found)
 
     def with_block(number: Array, total: Any) -> Any:

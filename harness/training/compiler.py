@@ -31,15 +31,20 @@ GPU_OPTIONS = {
 
 
 def _argument_types(shape: Shape) -> tuple[Any, ...]:
-    real, legs = np.dtype(shape.network.dtype), shape.tiles * shape.legs
+    real, legs = np.dtype(shape.network.dtype), shape.tiles * shape.snapshots
 
     def per_run(*axes: int) -> Any:
         return jax.ShapeDtypeStruct((legs, shape.tile_runs, *axes), real)
 
-    orders = (legs,) if shape.one_seed else (legs, shape.tile_runs)
-    order = jax.ShapeDtypeStruct((*orders, shape.order_steps, shape.batch), np.int32) if shape.batch else None
-    steps = dict.fromkeys(shape.sides, jax.ShapeDtypeStruct((legs,), np.int32))
+    def whole(*axes: int) -> Any:
+        return jax.ShapeDtypeStruct((legs, *axes), np.int32)
+
+    orders = () if shape.one_seed else (shape.tile_runs,)
+    order = whole(*orders, shape.order_length, shape.batch) if shape.batch else None
+    steps = dict.fromkeys(shape.sides, whole())
     tiles = Tiles(per_run(shape.flat_length), per_run(shape.rates), per_run(), order, steps)
+    if shape.compiled_records:
+        tiles = tiles._replace(stops=whole(shape.legs + 1), records=whole(), width=whole(shape.tile_runs))
     tables = [(shape.rows, n) if shape.batch else (n, shape.rows) for n in (shape.sizes[0], shape.sizes[-1])]
     return tiles, *(jax.ShapeDtypeStruct(axes, real) for axes in (*tables, ()))
 
@@ -47,7 +52,7 @@ def _argument_types(shape: Shape) -> tuple[Any, ...]:
 def reusable_types(shape: Shape) -> list[jax.ShapeDtypeStruct]:
     """The pieces of weights that a call returns. A lone piece is kept as the snapshot, so it is left out."""
     lengths = np.diff(shape.cuts).tolist() if len(shape.cuts) > 2 else []
-    axes = [(shape.tiles * shape.legs, shape.tile_runs, length) for length in lengths]
+    axes = [(shape.tiles * shape.snapshots, shape.tile_runs, length) for length in lengths]
     return [jax.ShapeDtypeStruct(piece, shape.network.dtype) for piece in axes]
 
 

@@ -8,24 +8,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from harness import autodiff
-from harness.manual import chain
 from harness.problem.network import Array
 from harness.training import packing
 from harness.training.blocks import over_rows
+from harness.training.recording import record_axes, take_steps_and_records
 from harness.training.shape import Shape
-from harness.training.steps import NEVER, Hints, Tiles, Trained, take_steps
-
-# Only the slope of the stock sigmoid is inaccurate, and its value takes less time.
-OWN_LOSS: dict[str, Callable[..., Array]] = {
-    "manual": chain.loss,
-    "autodiff": partial(autodiff.loss, sigmoid="stock"),
-}
+from harness.training.steps import NEVER, Descent, Hints, Tiles, Trained, own_loss, take_steps
 
 
 def _laid_out(shape: Shape, train_tile: Callable[[Tiles], Trained], tile: Tiles) -> Trained:
     """Call `train_tile` on a tile whose runs are the first axis."""
-    common: dict[str, Any] = {"steps": tile.steps, **({"order": tile.order} if shape.one_seed else {})}
+    of_the_tile = ["steps", "stops", "records", *["order"] * shape.one_seed]
+    common: dict[str, Any] = {name: getattr(tile, name) for name in of_the_tile}
     per_run = Tiles._make(None if name in common else field for name, field in tile._asdict().items())
 
     def with_common(own: Tiles) -> Trained:
@@ -34,7 +28,7 @@ def _laid_out(shape: Shape, train_tile: Callable[[Tiles], Trained], tile: Tiles)
     if shape.stacked:
         return jax.vmap(with_common)(per_run)
     trained = with_common(jax.tree.map(lambda a: jnp.moveaxis(a, 0, -1) if shape.lanes else a[0], per_run))
-    return jax.tree.map(lambda a: a.T if shape.lanes else a[None], trained)
+    return jax.tree.map(lambda a: jnp.moveaxis(a, -1, 0) if shape.lanes else a[None], trained)
 
 
 def _at(number: Array, array: Array) -> Array:
@@ -54,12 +48,13 @@ def train(
     and a step drops the old weights and descends at a rate of -1. So it returns the gradient itself, which
     saves compiling that a second time.
     """
-    trained = partial(_laid_out, shape, partial(take_steps, shape, hints, x, y, keep))
+    take = take_steps_and_records if shape.compiled_records else take_steps
+    trained = partial(_laid_out, shape, lambda tile: take(Descent(shape, hints, x, y, keep, tile)))
     count = len(tiles.weights)
 
     def leg(number: Array, done: Trained) -> Trained:
         tile = jax.tree.map(partial(_at, number), tiles)
-        if shape.legs > 1:
+        if shape.snapshots > 1:
             left = jnp.concatenate([_at(number - 1, piece) for piece in done.weights], axis=1)
             goes_on = (keep == 1) & (number % shape.legs > 0)
             tile = tile._replace(weights=jnp.where(goes_on, left, tile.weights))
@@ -68,6 +63,8 @@ def train(
     # Not `lax.scan`, whose zeros and 64-bit counter each take XLA nearly as long to compile as a sigmoid.
     measures = (tiles.target, tiles.weights) if shape.measuring_steps else (None, None)
     room = Trained(spent or [tiles.weights], jnp.full(tiles.target.shape, NEVER, np.int32), *measures)
+    if shape.compiled_records:
+        room = room._replace(records=jnp.zeros((*tiles.target.shape, *record_axes(shape)), float))
     start = (np.int32(0), room)
     return jax.lax.while_loop(lambda at: at[0] < count, lambda at: (at[0] + 1, leg(*at)), start)[1]
 
@@ -80,11 +77,11 @@ def losses(
 
     def with_loss(x: Array, y: Array, run: Array, found: dict[str, Array]) -> dict[str, Array]:
         layers = {side: packing.to_layers(weights[side][run], shape.sizes, network.bias) for side in found}
-        loss = {side: OWN_LOSS[side](network, layers[side], x, y) for side in found}
+        loss = {side: own_loss(side, network, hints, layers[side], x, y) for side in found}
         return {side: _with(run, found[side], loss[side]) for side in found}
 
     def every_loss(x: Array, y: Array) -> dict[str, Array]:
         zeros = dict.fromkeys(weights, jnp.zeros(shape.loss_capacity, x.dtype))
         return jax.lax.fori_loop(np.uint32(0), runs, partial(with_loss, x, y), zeros)
 
-    return over_rows(every_loss, x, y, block_rows=hints.block_rows)  # each block is read once, for all runs
+    return over_rows(every_loss, x, y, block_rows=hints.loss_block_rows)  # each is read once, for all runs

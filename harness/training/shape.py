@@ -20,7 +20,10 @@ SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
 # A checkpoint names them.
-SWITCHES = ("accelerated", "paired", "one_seed", "hasty", "fine_blocks", "compiled_losses", "measuring_steps")
+SWITCHES = (
+    *("accelerated", "paired", "one_seed", "hasty", "fine_blocks"),
+    *("compiled_losses", "measuring_steps", "compiled_records"),
+)
 
 
 def _fine_block_rows(rows: int, units: int) -> int:
@@ -36,7 +39,7 @@ class Shape:
 
     Runs lie side by side on the last axis, where tiny networks vectorise best; or, `stacked`, on the
     first, where each keeps its own matrix products. One call takes up to `legs` legs, each of some steps,
-    and returns the weights after each.
+    and returns after each the weights or, with `compiled_records`, a record.
     """
 
     network: Network
@@ -50,11 +53,12 @@ class Shape:
     one_seed: bool = False  # the runs of a tile have the same seed, and so share their mini-batches
     tiles: int = 1
     legs: int = 1
-    leg_steps: int = 1  # the most mini-batch steps that a leg needs
+    leg_steps: int = 1  # the most mini-batch steps that are needed from snapshot to snapshot
     hasty: bool = False  # compiled without optimising its loops
     fine_blocks: bool = False  # a step takes its rows in blocks that fit a small cache, even if they are few
     compiled_losses: bool = False  # the losses of records come from a kernel, and not from NumPy
     measuring_steps: bool = False  # the step after a record supplies its losses and manual gradient
+    compiled_records: bool = False  # the kernel takes the records, and returns only the last weights
     procedure: str = "chain"  # of the manual side
     sigmoid: str = "stable"  # of the autodiff side
     sides: tuple[str, ...] = SIDES  # the twins that it can train
@@ -77,6 +81,11 @@ class Shape:
         return max(self.capacity, 2)
 
     @property
+    def snapshots(self) -> int:
+        """How often one call returns a run's weights."""
+        return 1 if self.compiled_records else self.legs
+
+    @property
     def step_rows(self) -> int:
         return self.batch or self.rows
 
@@ -90,9 +99,14 @@ class Shape:
         return self.network.parameters(self.sizes)
 
     @property
+    def moves_both(self) -> bool:
+        """Whether one call moves both twins."""
+        return self.paired or self.compiled_records
+
+    @property
     def flat_length(self) -> int:
-        """The length of a run's flat weights. In a pair, the autodiff twin's follow the manual twin's."""
-        return self.parameters * (2 if self.paired else 1)
+        """The length of a run's flat weights. Of both twins, the manual one's come first."""
+        return self.parameters * (2 if self.moves_both else 1)
 
     @property
     def layers(self) -> int:
@@ -114,7 +128,7 @@ class Shape:
         A CPU is slow to join large tensors, so each is a piece. Small ones compile faster as one. And a small
         kernel gets no pieces to reuse, because XLA aborts if its one function has an unused argument.
         """
-        if self.paired or self.is_small or self.parameters < SEPARATE_PARAMETERS:
+        if self.moves_both or self.is_small or self.parameters < SEPARATE_PARAMETERS:
             return [0, self.flat_length]
         lengths = []
         for fan_in, fan_out in pairwise(self.sizes):
@@ -138,8 +152,15 @@ class Shape:
 
     @property
     def order_steps(self) -> int:
-        """The most mini-batch steps in one leg."""
-        return max(1, min(self.leg_steps, ORDER_ELEMENTS // (self.legs * self.capacity * self.step_rows)))
+        """The most mini-batch steps from snapshot to snapshot."""
+        return max(
+            1, min(self.leg_steps, ORDER_ELEMENTS // (self.snapshots * self.capacity * self.step_rows))
+        )
+
+    @property
+    def order_length(self) -> int:
+        """The mini-batches that a kernel gets per snapshot. A record needs the one that follows it."""
+        return self.order_steps + self.compiled_records
 
     # The thresholds below were fitted on a few CPUs. They change no result beyond its rounding.
 
@@ -189,7 +210,7 @@ class Shape:
         which one core compiles, so deep twins are ready sooner apart.
         """
         is_deep = self.layers > MOST_LAYERS_TOGETHER
-        return replace(self, sides=(side,)) if self.is_small and is_deep and not self.paired else self
+        return replace(self, sides=(side,)) if self.is_small and is_deep and not self.moves_both else self
 
     @property
     def optimisation_level(self) -> int:

@@ -41,13 +41,13 @@ class Tiling:
 
     def untiled(self, tiled: Array, legs: int, runs: int) -> Array:
         shape = self.shape
-        by_leg = tiled.reshape(shape.tiles, shape.legs, -1).swapaxes(0, 1)
+        by_leg = tiled.reshape(shape.tiles, shape.snapshots, -1).swapaxes(0, 1)
         # In one memory order always, since NumPy's sums round according to it.
         by_place = np.ascontiguousarray(by_leg[:legs]).reshape(legs, shape.capacity, *tiled.shape[2:])
         return by_place[:, :runs] if self.places is None else by_place.take(self.places, axis=1)
 
     def _tiled(self, values: Array, dtype: DTypeLike, per_tile: int, axes: tuple[int, ...]) -> Array:
-        legs, tiles = self.shape.legs, self.shape.tiles
+        legs, tiles = self.shape.snapshots, self.shape.tiles
         if values.shape != (full := (legs, tiles * per_tile, *axes)):
             values = in_corner(values, np.zeros(full, dtype))
         by_tile = values.reshape(legs, tiles, -1).swapaxes(0, 1)

@@ -35,12 +35,21 @@ class Progress(NamedTuple):
     snapshots: Array  # the weights after each leg: (legs, runs, flat length)
     reached: Array  # the first step, counted from the first leg, that began at or below the target loss
     cycling: Array
+    records: Array = None  # with compiled records, (records, runs, numbers); and only the last snapshot
 
 
 class Trainer:
-    """One twin's kernel with its training rows in place. In a paired shape, it moves the other twin too."""
+    """One twin's kernel with its training rows in place. In some shapes it moves the other twin too."""
 
-    def __init__(self, shape: Shape, side: str, problem: Problem, in_turn: Array | None = None) -> None:
+    def __init__(
+        self,
+        shape: Shape,
+        side: str,
+        problem: Problem,
+        in_turn: Array | None = None,
+        widths: Sequence[int] = (),
+    ) -> None:
+        self.widths = np.array([widths])  # of the runs, for compiled records
         self.shape, self.side, self.tiling = shape.for_side(side), side, Tiling(shape, in_turn)
         self.kernel = training_kernel(self.shape)
         self.tables = _on_device(problem, shape.network.dtype, rows_first=bool(shape.batch))
@@ -57,8 +66,11 @@ class Trainer:
         target: Array,
         cycling: Array,
         orders: Array | None,
+        records: int = 0,
     ) -> Progress:
-        """Take each leg's steps in turn. `orders` has the mini-batches as (legs, runs, steps, batch).
+        """Take each leg's steps in turn. `orders` has the mini-batches as (snapshots, runs, steps, batch).
+
+        With compiled records, the first `records` legs end in one.
 
         A full-batch step depends on the weights alone. So a run whose weights have repeated is in a cycle
         for good, and only the remainder of its steps by PERIOD has to be taken.
@@ -66,16 +78,18 @@ class Trainer:
         self.steps_since_look += sum(legs)
         is_due = self.steps_since_look >= STEPS_BETWEEN_LOOKS and legs[-1] >= PERIOD
         if orders is not None or not is_due or cycling.all():
-            return Progress(*self._train(weights, rates, legs, target, cycling, orders), cycling)
+            return self._train(weights, rates, legs, target, cycling, orders, records)
         self.steps_since_look = 0
         shortened = [*legs[:-1], legs[-1] - PERIOD]
-        snapshots, reached = self._train(weights, rates, shortened, target, cycling, None)
-        later, reached_later = self._train(snapshots[-1], rates, [PERIOD], target, cycling, None)
-        repeated = (later[0].view(np.uint32) == snapshots[-1].view(np.uint32)).all(axis=1)
+        early = min(records, len(legs) - 1)
+        first = self._train(weights, rates, shortened, target, cycling, None, early)
+        later = self._train(first.snapshots[-1], rates, [PERIOD], target, cycling, None, records - early)
+        repeated = (later.snapshots[0].view(np.uint32) == first.snapshots[-1].view(np.uint32)).all(axis=1)
         return Progress(
-            np.concatenate([snapshots[:-1], later]),
-            np.minimum(reached, reached_later + sum(shortened)),
+            np.concatenate([first.snapshots[:-1], later.snapshots]),
+            np.minimum(first.reached, later.reached + sum(shortened)),
             cycling | repeated,
+            np.concatenate([first.records, later.records]) if self.shape.compiled_records else None,
         )
 
     def measuring_step(self, weights: Array, rates: Array) -> Trained:
@@ -84,13 +98,13 @@ class Trainer:
         return self._call(self.tiling, weights[None], rates, np.zeros(runs), None, np.ones((1, runs), int))
 
     def gradients(self, snapshots: Array, rates: Array, rows: Array | None) -> dict[str, Array]:
-        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and in a pair the manual one."""
+        """At each of `snapshots`, on its mini-batch of `rows`: `jax.grad`, and if it can, the manual one."""
         shape, (legs, runs) = self.shape, snapshots.shape[:2]
-        starts = np.tile(snapshots, 2) if shape.paired else snapshots
+        starts = np.tile(snapshots, 2) if shape.moves_both else snapshots
         orders = None if rows is None else rows[:, :, None]
         one_step = np.ones((legs, runs), int)
         found = self._call(self.tiling, starts, rates, np.zeros(runs), orders, one_step, keep=0).weights
-        manual = {"manual": found[..., : shape.parameters]} if shape.paired else {}
+        manual = {"manual": found[..., : shape.parameters]} if shape.moves_both else {}
         return {**manual, "autodiff": found[..., -shape.parameters :]}
 
     def _train(
@@ -101,14 +115,17 @@ class Trainer:
         target: Array,
         cycling: Array,
         orders: Array | None,
-    ) -> tuple[Array, Array]:
+        records: int = 0,
+    ) -> Progress:
         steps = np.array(legs)[:, None]
         counts = np.where(cycling, steps % PERIOD, steps)
         # A tile takes the steps of its first run, so the cycling runs go last.
         tiling = Tiling(self.shape, np.argsort(cycling, kind="stable")) if cycling.any() else self.tiling
-        snapshots, reached, *_ = self._call(tiling, weights[None], rates, target, orders, counts)
-        reached = np.where(reached == NEVER, np.inf, reached + steps.cumsum(axis=0) - steps).min(axis=0)
-        return np.ascontiguousarray(snapshots), reached
+        found = self._call(tiling, weights[None], rates, target, orders, counts, records=records)
+        before = (steps.cumsum(axis=0) - steps)[: len(found.reached)]
+        reached = np.where(found.reached == NEVER, np.inf, found.reached + before).min(axis=0)
+        taken = None if found.records is None else found.records[0, :, :records].swapaxes(0, 1)
+        return Progress(np.ascontiguousarray(found.weights), reached, cycling, taken)
 
     def _call(
         self,
@@ -119,18 +136,29 @@ class Trainer:
         orders: Array | None,
         counts: Array,
         keep: int = 1,
+        records: int = 0,
     ) -> Trained:
         """Arrays are (legs, runs, ...), but for `rates` and `target`, which hold for every leg."""
-        shape, (legs, runs) = self.shape, counts.shape
+        shape, ends = self.shape, counts.cumsum(axis=0)
+        if shape.compiled_records:
+            counts = ends[-1:]
+        legs, runs = counts.shape
         tiled_orders = tiling.per_tile if shape.one_seed else tiling.per_run
         steps = tiling.per_tile(counts, np.int32)
         tiles = Tiles(
             tiling.per_run(starts, self.real, shape.flat_length),
             tiling.per_run(np.broadcast_to(rates, (legs, *rates.shape)), self.real, shape.rates),
             tiling.per_run(np.broadcast_to(target, (legs, runs)), self.real),
-            None if orders is None else tiled_orders(orders, np.int32, shape.order_steps, shape.step_rows),
-            {side: steps * (side == self.side or shape.paired) for side in shape.sides},
+            None if orders is None else tiled_orders(orders, np.int32, shape.order_length, shape.step_rows),
+            {side: steps * (side == self.side or shape.moves_both) for side in shape.sides},
         )
+        if shape.compiled_records:
+            stops = np.concatenate([ends[:records], ends[-1:]]).T
+            tiles = tiles._replace(
+                stops=tiling.per_tile(stops[None], np.int32, shape.legs + 1),
+                records=tiling.per_tile(np.full((1, runs), records), np.int32),
+                width=tiling.per_run(self.widths, np.int32),
+            )
         found = self._run(tiles, keep)
         return Trained._make(a if a is None else tiling.untiled(np.asarray(a), legs, runs) for a in found)
 

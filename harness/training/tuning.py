@@ -128,6 +128,7 @@ def train_with_hints(shape: Shape, *arguments: Any) -> Trained:
         links=partial(_links, shape),
         sums=partial(_sums, shape),
         block_rows=shape.step_block_rows,
+        loss_block_rows=shape.loss_block_rows,
     )
     kernel = partial(train, shape, hints)
     if not shape.is_small:
@@ -140,4 +141,4 @@ def train_with_hints(shape: Shape, *arguments: Any) -> Trained:
 
 
 def losses_with_hints(shape: Shape, *arguments: Any) -> dict[str, Array]:
-    return losses(shape, Hints(block_rows=shape.loss_block_rows), *arguments)
+    return losses(shape, Hints(loss_block_rows=shape.loss_block_rows), *arguments)

@@ -1,5 +1,6 @@
 """The compiler's options for each kernel on a CPU. None is a process-wide setting."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from harness.training import cost, library
@@ -12,14 +13,16 @@ def training_options(shape: Shape) -> dict[str, Any]:
     block_share = shape.rows_at_once / shape.step_rows
     threads = not shape.fine_blocks and block_share * cost.step_seconds(shape) >= LONG_STEP_SECONDS
     level = 0 if shape.hasty else shape.optimisation_level
-    return _options(uses_library=library.is_used(shape), threads=threads, level=level)
+    # Split into a tree, a record's sums and maxima take two or three times as long.
+    skipped = ["tree_reduction_rewriter"] if shape.compiled_records else []
+    return _options(uses_library=library.is_used(shape), threads=threads, level=level, skipped=skipped)
 
 
 def loss_options() -> dict[str, Any]:
     return _options(uses_library=True, threads=False, level=1)
 
 
-def _options(*, uses_library: bool, threads: bool, level: int) -> dict[str, Any]:
+def _options(*, uses_library: bool, threads: bool, level: int, skipped: Sequence[str] = ()) -> dict[str, Any]:
     options: dict[str, Any] = {
         "xla_backend_optimization_level": level,
         "xla_cpu_parallel_codegen_split_count": 1,  # the cores are busy with other kernels
@@ -31,6 +34,6 @@ def _options(*, uses_library: bool, threads: bool, level: int) -> dict[str, Any]
     }
     if not threads:
         # Sharing a short step out between threads, by loop or by operation, costs more than it saves.
-        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
+        skipped = [*skipped, "cpu-parallel-task-assigner"]
         options["xla_cpu_scheduler_type"] = "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
-    return options
+    return options | ({"xla_disable_hlo_passes": ",".join(skipped)} if skipped else {})

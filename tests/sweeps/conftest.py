@@ -1,11 +1,23 @@
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
-from harness.sweeps import slices
+from harness.sweeps import effort, shaping, slices
 from harness.sweeps.store import Store
 from harness.training import trainer
+
+
+@pytest.fixture
+def lay_out(monkeypatch):
+    """From each call on, sweeps pad all widths into one shape, with these fields and no other switches."""
+
+    def choose(**layout):
+        monkeypatch.setattr(shaping, "_cheapest", lambda _, layouts, runs: (1, replace(layouts[0], **layout)))
+        monkeypatch.setattr(effort, "refined", lambda _, shape, runs: shape)
+
+    return choose
 
 
 @pytest.fixture

@@ -67,6 +67,7 @@ def test_a_wide_layer_takes_fine_blocks_only_if_it_is_the_one_hidden_layer(depth
         (800, {"paired": True, "fine_blocks": True}),
         (800, {"paired": True}),
         (None, {"measuring_steps": True}),
+        (800, {"compiled_records": True}),
     ],
     ids=str,
 )

@@ -1,24 +1,17 @@
 """In a full-batch sweep of long steps, the step after a record supplies its losses and manual gradient."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import harness
 from harness.options import make_setup
-from harness.sweeps import effort, recorder, shaping, slices
+from harness.sweeps import recorder, shaping, slices
 from harness.sweeps.settings import Settings, make_grid
 
 DATA = np.split(np.random.default_rng(0).random((900, 7)), [5], axis=1)
 GRID = {"data": DATA, "widths": [11, 12], "depths": 2, "lrs": [0.1, 2], "seeds": 2}
 TABLES = ("runs", "history", "layers")
-
-
-def lay_out(monkeypatch, **layout):
-    monkeypatch.setattr(shaping, "_cheapest", lambda _, layouts, runs: (1, replace(layouts[0], **layout)))
-    monkeypatch.setattr(effort, "refined", lambda _, shape, runs: shape)
 
 
 @pytest.mark.parametrize(
@@ -30,10 +23,10 @@ def lay_out(monkeypatch, **layout):
     ],
     ids=["a faulty twin", "every step", "blocks"],
 )
-def test_the_tables_are_those_that_numpy_measures(monkeypatch, layout, options):
-    lay_out(monkeypatch, **layout)
+def test_the_tables_are_those_that_numpy_measures(monkeypatch, lay_out, layout, options):
+    lay_out(**layout)
     expected = harness.sweep(**GRID, **options)
-    lay_out(monkeypatch, measuring_steps=True, **layout)
+    lay_out(measuring_steps=True, **layout)
     in_numpy, measure = [], recorder.measure
 
     def noted(setup, cohort, snapshots, spare_core):
@@ -52,9 +45,9 @@ def test_the_tables_are_those_that_numpy_measures(monkeypatch, layout, options):
 
 
 @pytest.mark.parametrize("step", [1, 9, 12])
-def test_a_resume_changes_no_bit(monkeypatch, interrupted, tmp_path, step):
+def test_a_resume_changes_no_bit(monkeypatch, lay_out, interrupted, tmp_path, step):
     options = {**GRID, "steps": 12, "records": 13, "jobs": 1}
-    lay_out(monkeypatch, measuring_steps=True)
+    lay_out(measuring_steps=True)
     whole = harness.sweep(**options)
     with interrupted(lambda store, job: job.step >= step):
         harness.sweep(out=tmp_path, **options)
@@ -65,11 +58,11 @@ def test_a_resume_changes_no_bit(monkeypatch, interrupted, tmp_path, step):
         pd.testing.assert_frame_equal(resumed.read(table), whole.read(table), check_exact=True)
 
 
-def test_retiring_changes_no_bit(monkeypatch, assert_retiring_is_exact):
+def test_retiring_changes_no_bit(lay_out, assert_retiring_is_exact):
     """The lower rates settle, or oscillate with a short period, in tiles with runs that never repeat."""
     grid = {"data": DATA, "widths": 12, "depths": 0, "lrs": [2, 4, 8, 16, 30, 60, 100], "seeds": 2}
     options = {**grid, "steps": 3_001, "records": 20, "dtype": "float32", "l2": 0.05}
-    lay_out(monkeypatch, lanes=4, stacked=True, measuring_steps=True)
+    lay_out(lanes=4, stacked=True, measuring_steps=True)
     assert_retiring_is_exact(lambda: harness.sweep(**options))
 
 
