@@ -21,6 +21,7 @@ WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
 # The seconds that a compiled record saves: per weight, which it does not copy out; per row and unit that
 # NumPy does not evaluate; and per multiplication of a loss. But each tile reads the table's cells for itself.
 SAVED_PER_WEIGHT, SAVED_PER_VALUE, SAVED_PER_PRODUCT, LOST_PER_CELL = 1e-7, 1.2e-7, 9e-11, 4e-9
+MEASURED_SHARE = 0.4  # of a step of both twins
 SLOWER_IN_LANES = 2.5  # to compile
 IDLE_SHARE = 0.1  # of the last tile's training, which a spare core would have taken over
 
@@ -57,7 +58,9 @@ def _gains_by_measuring_steps(settings: Settings, shape: Shape, runs: int) -> bo
 
 def _saved_by_a_compiled_record(shape: Shape) -> float:
     saved = SAVED_PER_WEIGHT * shape.parameters
-    if not (shape.paired or shape.measuring_steps):
+    if shape.measuring_steps:  # which get the losses and the manual gradient for nothing
+        saved -= MEASURED_SHARE * cost.step_seconds(shape)
+    elif not shape.paired:
         saved += SAVED_PER_VALUE * shape.step_rows * shape.units
     if shape.compiled_losses:
         products = 0 if shape.is_small else shape.parameters

@@ -15,6 +15,7 @@ FINE_AIMS, FINE_LEEWAY, LINE_ROWS = (136, 400), 0.25, 8
 # Losses on this many inputs, into no more than this many units, mostly wait for their rows.
 WAITING_INPUTS, WAITING_UNITS, WAITING_BLOCK_ROWS = 400, 16, 80
 SPILLING_UNITS = range(48, 257)  # their losses gain by smaller blocks; wider ones lose by rereading weights
+RECORD_BLOCKED_VALUES, RECORD_BLOCK_ROWS = 100_000, 96  # a compiled record unpacks no weights for a block
 SEPARATE_PARAMETERS = 10_000
 SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
@@ -26,9 +27,8 @@ SWITCHES = (
 )
 
 
-def _fine_block_rows(rows: int, units: int) -> int:
+def _even_block_rows(rows: int, aim: int) -> int:
     """Whole cache lines near the aim; if possible with no rows left over, whose block is compiled apart."""
-    aim = min(max(FINE_BLOCK_VALUES // units, FINE_AIMS[0]), FINE_AIMS[1])
     near = (n for n in range(0, 2 * aim, LINE_ROWS) if abs(n - aim) <= FINE_LEEWAY * aim)
     return min(near, key=lambda n: (rows % n > 0, abs(n - aim)))
 
@@ -171,7 +171,7 @@ class Shape:
         if self.side_by_side or self.accelerated:  # only a CPU's matrix products gain by it
             return None
         if self.fine_blocks:
-            block = _fine_block_rows(rows, units)
+            block = _even_block_rows(rows, min(max(FINE_BLOCK_VALUES // units, FINE_AIMS[0]), FINE_AIMS[1]))
         elif not self.batch and rows * units >= BLOCKED_VALUES:  # a mini-batch's blocks must be turned
             block = ROUND_ROWS * max(1 if self.lanes else 2, BLOCK_VALUES // units // ROUND_ROWS)
         else:
@@ -186,6 +186,8 @@ class Shape:
     def loss_block_rows(self) -> int | None:
         """Like `step_block_rows` for losses, where a block's inputs stay in the cache from run to run."""
         inputs, width = self.sizes[:2]
+        if self.compiled_records and not self.lanes and self.rows * self.units >= RECORD_BLOCKED_VALUES:
+            return _even_block_rows(self.rows, RECORD_BLOCK_ROWS)
         if self.rows * (self.units + inputs / 4) < BLOCKED_VALUES:
             return None
         if inputs >= WAITING_INPUTS and width <= WAITING_UNITS:
