@@ -22,6 +22,7 @@ SLICE_SECONDS = 2.0  # between checkpoints
 # While every core is busy, XLA holds on to memory for each product of a call, so calls are brief.
 # They are longer only where that repays moving the weights in and out.
 CALL_SECONDS, LONGEST_CALL_SECONDS, CALL_SECONDS_PER_WEIGHT = 0.07, 0.5, 1e-7
+LONGER_WITH_RECORDS = 10  # compiled records save nothing unless a call takes many
 HELPER_THREADS = 5  # for the twins, the verdicts, the recorder and its measures, when a core is spare
 
 
@@ -62,9 +63,9 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
 
 
 def _call_seconds(shape: Shape) -> float:
-    if shape.compiled_records:
-        return LONGEST_CALL_SECONDS
     for_weights = CALL_SECONDS_PER_WEIGHT * shape.capacity * shape.parameters
+    if shape.compiled_records:
+        return min(max(LONGER_WITH_RECORDS * for_weights, LONGEST_CALL_SECONDS), SLICE_SECONDS)
     return min(max(for_weights, CALL_SECONDS), LONGEST_CALL_SECONDS)
 
 

@@ -15,6 +15,7 @@ from harness.training import packing
 from harness.training.batches import RowOrder
 from harness.training.compiler import loss_kernel, training_kernel
 from harness.training.shape import SIDES, Shape
+from harness.training.tiling import aligned
 from harness.training.trainer import Progress, Trainer, losses
 
 
@@ -122,7 +123,8 @@ class Twins:
 
     def _train_both(self, legs: list[int], orders: Array | None, records: int) -> list[Progress]:
         state = self.state
-        weights = np.hstack([state[side] for side in SIDES])
+        room = aligned((len(self.rates), self.shape.flat_length), self.shape.network.dtype)
+        weights = np.concatenate([state[side] for side in SIDES], axis=1, out=room)
         cycling = state["manual_cycling"] & state["autodiff_cycling"]
         both = self.trainers["autodiff"].advance(
             weights, self.rates, legs, target=state["target"], cycling=cycling, orders=orders, records=records

@@ -16,7 +16,7 @@ FINE_AIMS, FINE_LEEWAY, LINE_ROWS = (136, 400), 0.25, 8
 WAITING_INPUTS, WAITING_UNITS, WAITING_BLOCK_ROWS = 400, 16, 80
 SPILLING_UNITS = range(48, 257)  # their losses gain by smaller blocks; wider ones lose by rereading weights
 RECORD_BLOCKED_VALUES, RECORD_BLOCK_ROWS = 100_000, 96  # a compiled record unpacks no weights for a block
-SEPARATE_PARAMETERS = 10_000
+SEPARATE_PARAMETERS, CACHED_PARAMETERS = 10_000, 400_000
 SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
 ORDER_ELEMENTS = 2**19  # row indices handed to one mini-batch call
@@ -128,12 +128,13 @@ class Shape:
         A CPU is slow to join large tensors, so each is a piece. Small ones compile faster as one. And a small
         kernel gets no pieces to reuse, because XLA aborts if its one function has an unused argument.
         """
-        if self.moves_both or self.is_small or self.parameters < SEPARATE_PARAMETERS:
+        least = CACHED_PARAMETERS if self.compiled_records else SEPARATE_PARAMETERS  # its calls are few
+        if self.paired or self.is_small or self.parameters < least:
             return [0, self.flat_length]
         lengths = []
         for fan_in, fan_out in pairwise(self.sizes):
             lengths += [fan_out * fan_in, fan_out] if self.network.bias else [fan_out * fan_in]
-        return list(accumulate(lengths, initial=0))
+        return list(accumulate(lengths * (2 if self.moves_both else 1), initial=0))
 
     @property
     def rates(self) -> int:
@@ -186,7 +187,8 @@ class Shape:
     def loss_block_rows(self) -> int | None:
         """Like `step_block_rows` for losses, where a block's inputs stay in the cache from run to run."""
         inputs, width = self.sizes[:2]
-        if self.compiled_records and not self.lanes and self.rows * self.units >= RECORD_BLOCKED_VALUES:
+        keeps_weights = self.compiled_records and not self.lanes and self.parameters < CACHED_PARAMETERS
+        if keeps_weights and self.rows * self.units >= RECORD_BLOCKED_VALUES:
             return _even_block_rows(self.rows, RECORD_BLOCK_ROWS)
         if self.rows * (self.units + inputs / 4) < BLOCKED_VALUES:
             return None

@@ -27,8 +27,9 @@ TABLES = ("runs", "history", "layers")
         ({"lanes": 2, "stacked": True, "one_seed": True, "paired": True}, {"batch_size": 32}),
         ({"lanes": 16}, {"data": FEW_ROWS, "batch_size": 2, "manual": "update-first-recompute"}),
         ({}, {"batch_size": 1, "widths": 500, "depths": 1, "activation": "tanh", "steps": 3, "lrs": 0.01}),
+        ({}, {"data": FEW_ROWS, "widths": [600, 640], "lrs": 0.01, "seeds": 1, "steps": 12}),
     ],
-    ids=["a faulty twin", "stacks", "shared batches", "side by side", "losses in blocks"],
+    ids=["a faulty twin", "stacks", "shared batches", "side by side", "losses in blocks", "pieces"],
 )
 def test_the_tables_are_those_that_numpy_measures(monkeypatch, lay_out, layout, options):
     lay_out(**layout)
@@ -58,7 +59,6 @@ def test_neither_a_resume_nor_the_split_into_jobs_changes_a_bit(lay_out, interru
     whole = harness.sweep(**options, jobs=1)
     with interrupted(lambda store, job: job.step >= 7) as patch:
         patch.setattr(plan, "LEAST_JOB_SECONDS", 0)
-        patch.setattr(slices, "LONGEST_CALL_SECONDS", 0)  # a step at a time
         harness.sweep(out=tmp_path, **options, jobs=3)
     resumed = harness.sweep(out=tmp_path, **options)
     for table in TABLES:
