@@ -27,7 +27,9 @@ def plan(settings: Settings, grid: Grid, missing: Sequence[Run], workers: int, o
     per_worker = min(JOBS_PER_WORKER, 1 + total // (workers * USUAL_JOB_SECONDS))
     job_seconds = max(total / (per_worker * workers), LEAST_JOB_SECONDS)
 
-    jobs = [job for shape, runs in groups.items() for job in _jobs(settings, shape, runs, job_seconds)]
+    jobs = [
+        job for shape, runs in groups.items() for job in _jobs(settings, shape, runs, job_seconds, workers)
+    ]
     sharing = Counter(job.shape for job in jobs)
 
     def seconds(job: Job) -> float:
@@ -75,11 +77,13 @@ def _whole_tiles(runs: list[Run], tile_runs: int) -> tuple[list[Run], list[Run]]
     return whole, rest
 
 
-def _jobs(settings: Settings, shape: Shape, runs: list[Run], job_seconds: float) -> list[Job]:
+def _jobs(settings: Settings, shape: Shape, runs: list[Run], job_seconds: float, workers: int) -> list[Job]:
     """Equal shares of the tiles. In a job, the runs of a width are neighbours, to be measured together."""
     all_tiles = math.ceil(len(runs) / shape.tile_runs)
     most_tiles = max(1, most_job_runs(settings, shape) // shape.tile_runs)
     shares = round(work_seconds(settings, shape, len(runs)) / job_seconds)
+    if shape.compiled_records:  # no spare core can help such a job
+        shares = workers * math.ceil(max(shares, 1) / workers)
     count = max(shares, math.ceil(all_tiles / most_tiles))
     sized = with_legs(settings, replace(shape, tiles=math.ceil(all_tiles / count)))
     return [
