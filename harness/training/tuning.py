@@ -1,7 +1,7 @@
 """The hints that make XLA's kernels fast on a CPU: what to store, and in which memory order."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 from jax.experimental.xla_metadata import set_xla_metadata
@@ -17,6 +17,7 @@ from harness.training.steps import Hints, Trained
 
 MANY_ROWS, WIDE_UNITS, LEAST_UNITS_PER_ROW = 100, 64, 4
 MOST_NARROW_UNITS, LEAST_INPUTS_PER_UNIT = 32, 3
+TURNED_UNITS, TURNED_CELLS = (*range(2, 9), 16, 24), 8_000  # of a tile's first layers, and of a mini-batch
 
 _copy = jax.jit(lambda array: array * 1)
 
@@ -75,6 +76,36 @@ def _turns_gradient(shape: Shape, layer: Layer) -> bool:
     return is_narrow or is_ragged
 
 
+class _ProductByColumns(NamedTuple):
+    """Stands in for a matrix. Its products are the same, in the other memory order."""
+
+    matrix: Array
+
+    @property
+    def ndim(self) -> int:
+        return 2
+
+    def __matmul__(self, other: Array) -> Array:
+        return _joined_by_columns(self.matrix @ other)
+
+
+def _turns_sums(shape: Shape, layer: Layer) -> bool:
+    """Whether the first layer's W x is faster as x^T W^T, where XLA's library copies W and not the rows."""
+    if layer.weight.shape[::-1] != shape.sizes[:2] or not shape.batch or shape.is_small:
+        return False
+    inputs, units = shape.sizes[0], shape.sizes[1] * shape.tile_runs
+    is_narrow = units in TURNED_UNITS and LEAST_INPUTS_PER_UNIT * units <= inputs
+    return is_narrow and (shape.one_seed or not shape.lanes) and inputs * shape.batch >= TURNED_CELLS
+
+
+def _forward_layer(shape: Shape, layer: Layer) -> Layer:
+    return layer._replace(weight=_ProductByColumns(layer.weight)) if _turns_sums(shape, layer) else layer
+
+
+def _forward(shape: Shape, layer: Layer, a_in: Array) -> Array:
+    return autodiff.affine(_forward_layer(shape, layer), a_in)
+
+
 def _pullback(shape: Shape, inputs: tuple[Layer, Array], delta: Array) -> tuple[Layer, Array]:
     """JAX still derives the backward pass, from the same values in another memory order."""
     pullback = jax.vjp(autodiff.affine, *inputs)[1]
@@ -86,8 +117,8 @@ def _pullback(shape: Shape, inputs: tuple[Layer, Array], delta: Array) -> tuple[
     return gradient, error_below
 
 
-_affine = jax.custom_vjp(lambda shape, *inputs: autodiff.affine(*inputs), nondiff_argnums=(0,))
-_affine.defvjp(lambda shape, *inputs: (autodiff.affine(*inputs), inputs), _pullback)
+_affine = jax.custom_vjp(_forward, nondiff_argnums=(0,))
+_affine.defvjp(lambda shape, *inputs: (_forward(shape, *inputs), inputs), _pullback)
 
 
 def _weights(shape: Shape, flat: Array) -> Array:
@@ -96,7 +127,8 @@ def _weights(shape: Shape, flat: Array) -> Array:
 
 
 def _through(shape: Shape, layer: Layer, activation: Activation, a_in: Array) -> chain.Forward:
-    return chain.through_layer(layer, activation, _inputs_once(shape, a_in))
+    note = chain.through_layer(_forward_layer(shape, layer), activation, _inputs_once(shape, a_in))
+    return note._replace(layer=layer)
 
 
 def _links(shape: Shape, links: chain.Links) -> chain.Links:
@@ -116,7 +148,7 @@ def _links(shape: Shape, links: chain.Links) -> chain.Links:
 
 
 def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
-    is_turned = _has_few_rows(shape, layer) or _turns_gradient(shape, layer)
+    is_turned = _has_few_rows(shape, layer) or _turns_gradient(shape, layer) or _turns_sums(shape, layer)
     affine = partial(_affine, shape) if is_turned else autodiff.affine
     return _once(shape, affine(layer, _inputs_once(shape, a_in)))
 

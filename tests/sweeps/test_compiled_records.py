@@ -108,6 +108,12 @@ def test_only_records_of_many_weights_are_compiled():
     assert not any(planned(**other).compiled_records for other in others)
 
 
+def test_every_worker_gets_a_job_of_compiled_records():
+    settings, grid = Settings(make_setup(data=FEW_ROWS), 100, 50, 1, None), make_grid(64, 6, 0.1, 30)
+    jobs = plan.plan(settings, grid, grid.runs(), workers=3, on_cpu=True)
+    assert [job.shape.compiled_records for job in jobs] == [True] * 3
+
+
 def test_long_records_leave_room_for_checkpoints():
     shape = planned(batch=8, data=[np.tile(table, (20, 1)) for table in DATA])
     assert shape.compiled_records

@@ -303,6 +303,25 @@ def test_a_first_layer_with_a_turned_gradient_trains_as_numpy_does(monkeypatch, 
         np.testing.assert_allclose(trained, flat(weights) - step, rtol=1e-11, atol=1e-15)
 
 
+@pytest.mark.parametrize(
+    ("manual", "layout"),
+    [("update-first", {}), ("chain", {"lanes": 2, "stacked": True, "one_seed": True, "paired": True})],
+    ids=["alone", "shared batches"],
+)
+def test_a_first_layer_with_turned_sums_trains_as_numpy_does(lay_out, manual, layout):
+    x, y = np.split(np.random.default_rng(0).random((60, 202)), [200], axis=1)
+    shape = replace(Shape(Network(), (200, 4, 2), len(x), 50, 0), **layout)
+    assert tuning._turns_sums(shape, Layer(np.zeros((4, 200))))
+    lay_out(**layout)
+    options = {"widths": 4, "depths": 1, "lrs": [1, 2], "seeds": 1, "steps": 1, "batch_size": 50, "l2": 0.1}
+    results = harness.sweep(data=(x, y), scale=False, manual=manual, **options)
+    rows, weights = RowOrder(np.array([0]), 60, 50)(0, 1)[0, 0], harness.initial_weights(shape.sizes, seed=0)
+    for rate, (twin, procedure) in product([1, 2], [("manual", manual), ("autodiff", "chain")]):
+        _, gradient = harness.loss_and_gradient(weights, x[rows], y[rows], lr=rate, manual=procedure, l2=0.1)
+        trained = flat(results.weights(4, 1, rate, 0, twin=twin))
+        np.testing.assert_allclose(trained, flat(weights) - rate * flat(gradient), rtol=1e-11, atol=1e-15)
+
+
 @pytest.mark.parametrize("manual", ["chain", "update-first"])
 def test_only_runs_that_can_take_rows_in_blocks_are_stacked_on_many(manual):
     x, y = np.split(np.random.default_rng(0).random((9_000, 101)), [100], axis=1)
