@@ -49,16 +49,15 @@ def with_legs(settings: Settings, shape: Shape) -> Shape:
     between_records = int(np.diff(settings.recorded_steps).max(initial=1))
     longest = max(1, settings.steps) if shape.compiled_records else between_records
     legs = max(1, int(min(settings.records, _most_legs(settings, shape))))
-    return replace(shape, legs=legs, leg_steps=longest if shape.batch else 1)
+    return replace(shape, legs=legs, snapshot_steps=longest if shape.batch else 1)
 
 
 def _most_legs(settings: Settings, shape: Shape) -> float:
-    """Where records are so close that a call costs more than its steps, one call takes several."""
+    """A call takes several if it compiles their records, or if it would cost more than one leg's steps."""
     if shape.compiled_records:
         return min(MOST_COMPILED_RECORDS, RECORDING_SECONDS / (shape.capacity * cost.record_seconds(shape)))
-    if (
-        settings.records < LEAST_RECORDS_FOR_LEGS or shape.measuring_steps
-    ):  # whose step takes a call of its own
+    # A measuring step follows each record, in a call of its own.
+    if settings.records < LEAST_RECORDS_FOR_LEGS or shape.measuring_steps:
         return 1
     between = shape.capacity * cost.step_seconds(shape) * (1 + settings.steps / settings.records)
     return min(LEAST_CALL_SECONDS / between, MOST_CALL_NUMBERS / (shape.capacity * shape.parameters))

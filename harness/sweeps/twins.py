@@ -54,15 +54,15 @@ class Twins:
         )
         self.row_order = RowOrder(seeds, shape.rows, shape.batch) if shape.batch else None
 
-    def train(self, legs: list[int], records: int = 0) -> tuple[Snapshots, Array]:
+    def train(self, legs: list[int], recorded_legs: int = 0) -> tuple[Snapshots, Array]:
         """Take the steps of each leg. Returns both twins' weights after each, with the rows that come next.
 
-        A kernel with compiled records keeps those weights. It returns the records of the first legs instead.
+        With compiled records, it returns only the last weights, and the first `recorded_legs` legs' records.
         """
         state = self.state
         orders, following = self._batches(legs)
         if self.shape.moves_both:
-            manual, autodiff = self._train_both(legs, orders, records)
+            manual, autodiff = self._train_both(legs, orders, recorded_legs)
         else:
             manual, autodiff = self.spare_core.map(partial(self._train, legs, orders), SIDES)
         for side, progress in zip(SIDES, (manual, autodiff), strict=True):
@@ -121,12 +121,18 @@ class Twins:
             state[side], self.rates, legs, target=state["target"], cycling=cycling, orders=orders
         )
 
-    def _train_both(self, legs: list[int], orders: Array | None, records: int) -> list[Progress]:
+    def _train_both(self, legs: list[int], orders: Array | None, recorded_legs: int) -> list[Progress]:
         state = self.state
         room = aligned((len(self.rates), self.shape.flat_length), self.shape.network.dtype)
         weights = np.concatenate([state[side] for side in SIDES], axis=1, out=room)
         cycling = state["manual_cycling"] & state["autodiff_cycling"]
         both = self.trainers["autodiff"].advance(
-            weights, self.rates, legs, target=state["target"], cycling=cycling, orders=orders, records=records
+            weights,
+            self.rates,
+            legs,
+            target=state["target"],
+            cycling=cycling,
+            orders=orders,
+            recorded_legs=recorded_legs,
         )
         return [both._replace(snapshots=half) for half in np.split(both.snapshots, 2, axis=-1)]

@@ -44,7 +44,9 @@ def _argument_types(shape: Shape) -> tuple[Any, ...]:
     steps = dict.fromkeys(shape.sides, whole())
     tiles = Tiles(per_run(shape.flat_length), per_run(shape.rates), per_run(), order, steps)
     if shape.compiled_records:
-        tiles = tiles._replace(stops=whole(shape.legs + 1), records=whole(), width=whole(shape.tile_runs))
+        tiles = tiles._replace(
+            stops=whole(shape.legs + 1), recorded_legs=whole(), width=whole(shape.tile_runs)
+        )
     tables = [(shape.rows, n) if shape.batch else (n, shape.rows) for n in (shape.sizes[0], shape.sizes[-1])]
     return tiles, *(jax.ShapeDtypeStruct(axes, real) for axes in (*tables, ()))
 

@@ -18,7 +18,7 @@ from harness.training.steps import NEVER, Descent, Hints, Tiles, Trained, own_lo
 
 def _laid_out(shape: Shape, train_tile: Callable[[Tiles], Trained], tile: Tiles) -> Trained:
     """Call `train_tile` on a tile whose runs are the first axis."""
-    of_the_tile = ["steps", "stops", "records", *["order"] * shape.one_seed]
+    of_the_tile = ["steps", "stops", "recorded_legs", *["order"] * shape.one_seed]
     common: dict[str, Any] = {name: getattr(tile, name) for name in of_the_tile}
     per_run = Tiles._make(None if name in common else field for name, field in tile._asdict().items())
 

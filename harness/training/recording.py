@@ -40,11 +40,11 @@ def take_steps_and_records(descent: Descent) -> Trained:
         def with_record() -> Array:
             return records.at[number].set(_record(descent, stop, twins))
 
-        return stop, twins, jax.lax.cond(number < tile.records, with_record, lambda: records)
+        return stop, twins, jax.lax.cond(number < tile.recorded_legs, with_record, lambda: records)
 
     room = jnp.zeros((*record_axes(descent.shape), *tile.target.shape), float)
     start = (np.int32(0), descent.start_pair(), room)
-    _, twins, records = jax.lax.fori_loop(np.int32(0), tile.records + 1, leg, start)
+    _, twins, records = jax.lax.fori_loop(np.int32(0), tile.recorded_legs + 1, leg, start)
     return Trained(descent.packed(*twins), twins[0].reached, records=records)
 
 
@@ -63,7 +63,8 @@ def _record(descent: Descent, step: Array, twins: Pair) -> Array:
         losses, manual, other, gradient, reference = with_axis((losses, manual, other, gradient, reference))
 
     numbers = [*losses, largest_gap(jax.tree.leaves(manual), jax.tree.leaves(other))]
-    for mine, theirs in zip(_unpadded(descent, gradient), _unpadded(descent, reference), strict=True):
+    gradient, reference = (_zero_on_padding(descent, layers) for layers in (gradient, reference))
+    for mine, theirs in zip(gradient, reference, strict=True):
         numbers += [largest_gap(mine.tensors(), theirs.tensors()), *size_and_norm(theirs.tensors())]
     return jnp.array(numbers, float).reshape(-1, *descent.tile.target.shape)
 
@@ -78,8 +79,11 @@ def _losses(descent: Descent, twins: dict[str, list[Layer]]) -> list[Array]:
     return over_rows(mean, *descent.tables, block_rows=hints.loss_block_rows, rows_first=bool(shape.batch))
 
 
-def _unpadded(descent: Descent, gradient: list[Layer]) -> list[Layer]:
+def _zero_on_padding(descent: Descent, gradient: list[Layer]) -> list[Layer]:
     """The weights that leave a padded unit have a gradient, though they never follow it."""
-    first, *later = gradient
-    is_real = np.arange(descent.shape.sizes[1]).reshape(1, -1, 1) < descent.tile.width.reshape(1, 1, -1)
-    return [first, *(layer._replace(weight=jnp.where(is_real, layer.weight, 0)) for layer in later)]
+
+    def masked(layer: Layer) -> Layer:
+        is_real = np.arange(layer.weight.shape[1]).reshape(1, -1, 1) < descent.tile.width.reshape(1, 1, -1)
+        return layer._replace(weight=jnp.where(is_real, layer.weight, 0))
+
+    return [gradient[0], *map(masked, gradient[1:])]

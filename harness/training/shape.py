@@ -53,7 +53,7 @@ class Shape:
     one_seed: bool = False  # the runs of a tile have the same seed, and so share their mini-batches
     tiles: int = 1
     legs: int = 1
-    leg_steps: int = 1  # the most mini-batch steps that are needed from snapshot to snapshot
+    snapshot_steps: int = 1  # the most mini-batch steps that are needed from snapshot to snapshot
     hasty: bool = False  # compiled without optimising its loops
     fine_blocks: bool = False  # a step takes its rows in blocks that fit a small cache, even if they are few
     compiled_losses: bool = False  # the losses of records come from a kernel, and not from NumPy
@@ -128,7 +128,8 @@ class Shape:
         A CPU is slow to join large tensors, so each is a piece. Small ones compile faster as one. And a small
         kernel gets no pieces to reuse, because XLA aborts if its one function has an unused argument.
         """
-        least = CACHED_PARAMETERS if self.compiled_records else SEPARATE_PARAMETERS  # its calls are few
+        # With compiled records there are few calls, so pieces repay their compilation later.
+        least = CACHED_PARAMETERS if self.compiled_records else SEPARATE_PARAMETERS
         if self.paired or self.is_small or self.parameters < least:
             return [0, self.flat_length]
         lengths = []
@@ -155,7 +156,7 @@ class Shape:
     def order_steps(self) -> int:
         """The most mini-batch steps from snapshot to snapshot."""
         return max(
-            1, min(self.leg_steps, ORDER_ELEMENTS // (self.snapshots * self.capacity * self.step_rows))
+            1, min(self.snapshot_steps, ORDER_ELEMENTS // (self.snapshots * self.capacity * self.step_rows))
         )
 
     @property

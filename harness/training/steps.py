@@ -41,8 +41,8 @@ class Tiles(NamedTuple):
     steps: dict[str, Array]  # of each side, the same for all the runs of a tile. Only a pair moves both.
     # With `Shape.compiled_records`:
     stops: Array = None  # where each recorded leg ends, and then the call; of a tile, like `steps`
-    records: Array = None  # how many legs are recorded; likewise
-    width: Array = None  # without padding
+    recorded_legs: Array = None  # how many; likewise
+    width: Array = None  # of the widest hidden layer, without padding
 
 
 class Trained(NamedTuple):

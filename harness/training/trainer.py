@@ -32,10 +32,10 @@ def _on_device(problem: Problem, dtype: str, *, rows_first: bool) -> list[Array]
 
 
 class Progress(NamedTuple):
-    snapshots: Array  # the weights after each leg: (legs, runs, flat length)
+    snapshots: Array  # the weights after each leg, or with compiled records the last: (legs, runs, length)
     reached: Array  # the first step, counted from the first leg, that began at or below the target loss
     cycling: Array
-    records: Array = None  # with compiled records, (records, runs, numbers); and only the last snapshot
+    records: Array = None  # if they are compiled: (recorded legs, runs, numbers)
 
 
 class Trainer:
@@ -66,11 +66,11 @@ class Trainer:
         target: Array,
         cycling: Array,
         orders: Array | None,
-        records: int = 0,
+        recorded_legs: int = 0,
     ) -> Progress:
         """Take each leg's steps in turn. `orders` has the mini-batches as (snapshots, runs, steps, batch).
 
-        With compiled records, the first `records` legs end in one.
+        With compiled records, the first `recorded_legs` end in one.
 
         A full-batch step depends on the weights alone. So a run whose weights have repeated is in a cycle
         for good, and only the remainder of its steps by PERIOD has to be taken.
@@ -78,12 +78,14 @@ class Trainer:
         self.steps_since_look += sum(legs)
         is_due = self.steps_since_look >= STEPS_BETWEEN_LOOKS and legs[-1] >= PERIOD
         if orders is not None or not is_due or cycling.all():
-            return self._train(weights, rates, legs, target, cycling, orders, records)
+            return self._train(weights, rates, legs, target, cycling, orders, recorded_legs)
         self.steps_since_look = 0
         shortened = [*legs[:-1], legs[-1] - PERIOD]
-        early = min(records, len(legs) - 1)
+        early = min(recorded_legs, len(legs) - 1)
         first = self._train(weights, rates, shortened, target, cycling, None, early)
-        later = self._train(first.snapshots[-1], rates, [PERIOD], target, cycling, None, records - early)
+        later = self._train(
+            first.snapshots[-1], rates, [PERIOD], target, cycling, None, recorded_legs - early
+        )
         repeated = (later.snapshots[0].view(np.uint32) == first.snapshots[-1].view(np.uint32)).all(axis=1)
         return Progress(
             np.concatenate([first.snapshots[:-1], later.snapshots]),
@@ -115,16 +117,16 @@ class Trainer:
         target: Array,
         cycling: Array,
         orders: Array | None,
-        records: int = 0,
+        recorded_legs: int = 0,
     ) -> Progress:
         steps = np.array(legs)[:, None]
         counts = np.where(cycling, steps % PERIOD, steps)
         # A tile takes the steps of its first run, so the cycling runs go last.
         tiling = Tiling(self.shape, np.argsort(cycling, kind="stable")) if cycling.any() else self.tiling
-        found = self._call(tiling, weights[None], rates, target, orders, counts, records=records)
+        found = self._call(tiling, weights[None], rates, target, orders, counts, recorded_legs=recorded_legs)
         before = (steps.cumsum(axis=0) - steps)[: len(found.reached)]
         reached = np.where(found.reached == NEVER, np.inf, found.reached + before).min(axis=0)
-        taken = None if found.records is None else found.records[0, :, :records].swapaxes(0, 1)
+        taken = None if found.records is None else found.records[0, :, :recorded_legs].swapaxes(0, 1)
         return Progress(np.ascontiguousarray(found.weights), reached, cycling, taken)
 
     def _call(
@@ -136,7 +138,7 @@ class Trainer:
         orders: Array | None,
         counts: Array,
         keep: int = 1,
-        records: int = 0,
+        recorded_legs: int = 0,
     ) -> Trained:
         """Arrays are (legs, runs, ...), but for `rates` and `target`, which hold for every leg."""
         shape, ends = self.shape, counts.cumsum(axis=0)
@@ -153,10 +155,10 @@ class Trainer:
             {side: steps * (side == self.side or shape.moves_both) for side in shape.sides},
         )
         if shape.compiled_records:
-            stops = np.concatenate([ends[:records], ends[-1:]]).T
+            stops = np.concatenate([ends[:recorded_legs], ends[-1:]]).T
             tiles = tiles._replace(
                 stops=tiling.per_tile(stops[None], np.int32, shape.legs + 1),
-                records=tiling.per_tile(np.full((1, runs), records), np.int32),
+                recorded_legs=tiling.per_tile(np.full((1, runs), recorded_legs), np.int32),
                 width=tiling.per_run(self.widths, np.int32),
             )
         found = self._run(tiles, keep)

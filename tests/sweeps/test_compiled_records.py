@@ -16,6 +16,7 @@ from harness.training.shape import Shape
 DATA = np.split(np.random.default_rng(0).random((900, 7)), [5], axis=1)
 FEW_ROWS = [table[:6] for table in DATA]
 GRID = {"data": DATA, "widths": [9, 12], "depths": 2, "lrs": [0.1, 2], "seeds": 2, "steps": 40, "records": 9}
+UNEQUAL_LAYERS = {"init": harness.initial_weights((5, 9, 30, 1, 2), seed=0), "widths": None, "depths": None}
 TABLES = ("runs", "history", "layers")
 
 
@@ -28,8 +29,17 @@ TABLES = ("runs", "history", "layers")
         ({"lanes": 16}, {"data": FEW_ROWS, "batch_size": 2, "manual": "update-first-recompute"}),
         ({}, {"batch_size": 1, "widths": 500, "depths": 1, "activation": "tanh", "steps": 3, "lrs": 0.01}),
         ({}, {"data": FEW_ROWS, "widths": [600, 640], "lrs": 0.01, "seeds": 1, "steps": 12}),
+        ({}, UNEQUAL_LAYERS),
     ],
-    ids=["a faulty twin", "stacks", "shared batches", "side by side", "losses in blocks", "pieces"],
+    ids=[
+        "a faulty twin",
+        "stacks",
+        "shared batches",
+        "side by side",
+        "losses in blocks",
+        "pieces",
+        "given weights",
+    ],
 )
 def test_the_tables_are_those_that_numpy_measures(monkeypatch, lay_out, layout, options):
     lay_out(**layout)
