@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.manual.procedures import splits_by_rows
 from harness.sweeps.settings import Settings
 from harness.training import cost
-from harness.training.shape import MOST_LAYERS_TOGETHER, Shape
+from harness.training.shape import Shape
 
 # Rows x units from which losses are worth compiling: in one record; and per layer, in all of a shape's.
 COMPILED_VALUES, COMPILED_VALUES_IN_ALL = 2_000, 15_000_000
@@ -76,9 +76,7 @@ def _gains_by_compiled_records(settings: Settings, shape: Shape, runs: int) -> b
         return False
     if shape.side_by_side and shape.compiled_losses:  # on many rows, they need matrix products
         return False
-    if shape.is_small and shape.layers > MOST_LAYERS_TOGETHER:  # one core would take minutes to compile
-        return False
-    if shape.parameters > MOST_RECORDED_WEIGHTS:
+    if shape.is_slow_to_compile or shape.parameters > MOST_RECORDED_WEIGHTS:
         return False
     saved = runs * (settings.records - 1) * _saved_by_a_compiled_record(shape)
     last_tile = shape.tile_runs * settings.steps * cost.step_seconds(shape)

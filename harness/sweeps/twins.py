@@ -75,9 +75,10 @@ class Twins:
         """The rows of the steps before each snapshot, and of the step after it."""
         if not self.row_order:
             return None, None
-        batches, ends = self.row_order(int(self.state["step"]), sum(legs) + 1).swapaxes(0, 1), np.cumsum(legs)
+        by_run = self.row_order(int(self.state["step"]), sum(legs) + 1)
         if self.shape.compiled_records:
-            return batches[None].swapaxes(1, 2), batches[-1:]
+            return by_run[None], by_run[None, :, -1]
+        batches, ends = by_run.swapaxes(0, 1), np.cumsum(legs)
         steps = np.add.outer(ends - legs, np.arange(max(legs)))  # a shorter leg leaves some unused
         return batches.take(steps, axis=0, mode="clip").swapaxes(1, 2), batches[ends]
 

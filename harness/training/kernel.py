@@ -56,7 +56,7 @@ def train(
         tile = jax.tree.map(partial(_at, number), tiles)
         if shape.snapshots > 1:
             left = jnp.concatenate([_at(number - 1, piece) for piece in done.weights], axis=1)
-            goes_on = (keep == 1) & (number % shape.legs > 0)
+            goes_on = (keep == 1) & (number % shape.snapshots > 0)
             tile = tile._replace(weights=jnp.where(goes_on, left, tile.weights))
         return jax.tree.map(partial(_with, number), done, trained(tile))
 

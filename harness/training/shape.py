@@ -208,14 +208,17 @@ class Shape:
             return True
         return self.parameters * (self.step_rows if self.step_rows > 1 else 0.25) < 8_000
 
+    @property
+    def is_slow_to_compile(self) -> bool:
+        """A small kernel is one function, which one core compiles however deep it is."""
+        return self.is_small and self.layers > MOST_LAYERS_TOGETHER
+
     def for_side(self, side: str) -> Shape:
         """The shape whose kernel trains this twin.
 
-        In one kernel, what the twins have in common is compiled once. But a small kernel is one function,
-        which one core compiles, so deep twins are ready sooner apart.
+        In one kernel, what the twins have in common is compiled once. But slow ones are ready sooner apart.
         """
-        is_deep = self.layers > MOST_LAYERS_TOGETHER
-        return replace(self, sides=(side,)) if self.is_small and is_deep and not self.moves_both else self
+        return replace(self, sides=(side,)) if self.is_slow_to_compile and not self.moves_both else self
 
     @property
     def optimisation_level(self) -> int:
