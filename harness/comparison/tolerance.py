@@ -124,10 +124,11 @@ def _simulate(
 
     a_noise = None
     input_spreads, slope_noises = [], []
-    for note, name in zip(notes, network.activations(len(layers)), strict=True):
+    weight_sizes = [abs(layer.weight) for layer in layers]
+    for note, weight_size, name in zip(notes, weight_sizes, network.activations(len(layers)), strict=True):
         weight, bias = note.layer
         input_spreads.append(0.0 if a_noise is None else _spread(a_noise))
-        magnitude = product(abs(weight), abs(note.a_in)) + (0 if bias is None else abs(bias))
+        magnitude = product(weight_size, abs(note.a_in)) + (0 if bias is None else abs(bias))
         z_noise = noise.of_sum(weight.shape[1] + 1, magnitude)
         if a_noise is not None:
             z_noise += product(weight, a_noise)
@@ -157,8 +158,8 @@ def _simulate(
 
     errors = []
     found = chain.backward(notes, error, [chain.Links()] * len(notes))
-    for note, link, slope_noise, input_spread in reversed(
-        list(zip(notes, found, slope_noises, input_spreads, strict=True))
+    for note, weight_size, link, slope_noise, input_spread in reversed(
+        list(zip(notes, weight_sizes, found, slope_noises, input_spreads, strict=True))
     ):
         delta, weight, a_in = abs(link.delta), note.layer.weight, abs(note.a_in)
         second_order = _spread(error_noise) * _spread(slope_noise)
@@ -170,9 +171,11 @@ def _simulate(
         if note is not notes[0]:
             in_weight += product_with_transpose(delta, input_spread)
             error_noise = product(transpose(weight), delta_noise)
-            error_noise += noise.of_sum(len(weight), product(transpose(abs(weight)), delta))
+            error_noise += noise.of_sum(len(weight), product(transpose(weight_size), delta))
         in_bias = None if note.layer.bias is None else per_row.sum(axis=1, keepdims=True)
-        errors.append(Layer(in_weight, in_bias).map(lambda e: e + y.shape[1] * repeats * noise.tiny))
+        errors.append(Layer(in_weight, in_bias))
+        for error in errors[-1].tensors():
+            error += y.shape[1] * repeats * noise.tiny
     gradients = [link.gradient.weight for link in found if network.l2]
     return _Simulated(errors[::-1], gradients, kink, unstable, saturated, converged)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.comparison.tolerance import Rounding, unit_roundoff
+from harness.measures import largest_size, pieces
 from harness.problem.network import Array, Layer
 
 # Why a comparison is inconclusive, and what to try.
@@ -37,16 +38,24 @@ def entries(layer: Layer) -> Array:
 
 def _largest(layers: Sequence[Layer]) -> Array:
     """The largest size among each layer's weights, and among its biases: (2, layers, runs)."""
-    sizes = [layer.map(lambda tensor: abs(tensor).max(axis=(0, 1))) for layer in layers]
+    sizes = [layer.map(lambda tensor: largest_size([tensor])) for layer in layers]
     return np.stack([(w, np.zeros_like(w) if b is None else b) for w, b in sizes], axis=1, dtype=np.float64)
+
+
+def _is_outside(manual: Layer, reference: Layer, tolerance: Layer) -> Array:
+    """Written so that NaN is outside."""
+    sides = zip(*(pieces(layer.tensors()) for layer in (manual, reference, tolerance)), strict=True)
+    within = [
+        (abs(np.subtract(mine, theirs, dtype=np.float64)) <= limit).all(axis=(0, 1))
+        for mine, theirs, limit in sides
+    ]
+    return ~np.all(within, axis=0)
 
 
 def judge(manual: Sequence[Layer], reference: Sequence[Layer], rounding: Rounding, dtype: str) -> Judgement:
     """All tensors are (out, in, runs)."""
     with np.errstate(all="ignore"):
-        sides = (map(entries, layers) for layers in zip(manual, reference, rounding.tolerance, strict=True))
-        # Written so that NaN is outside.
-        outside = [~(abs(mine - theirs) <= limit).all(axis=(0, 1)) for mine, theirs, limit in sides]
+        outside = list(map(_is_outside, manual, reference, rounding.tolerance, strict=True))
         size, bias_size = _largest(reference)
         tolerance, bias_tolerance = _largest(rounding.tolerance)
         finite = np.isfinite([size, bias_size, tolerance, bias_tolerance]).all(axis=(0, 1))

@@ -24,15 +24,17 @@ def draw_layers(
     for fan_in, fan_out in pairwise(sizes):
         shape = (fan_out, fan_in)
         if init == "glorot":
-            weight = generator.uniform(-1, 1, shape) * (6 / (fan_in + fan_out)) ** 0.5
+            weight = generator.uniform(-1, 1, shape)
+            weight *= (6 / (fan_in + fan_out)) ** 0.5
         elif init == "uniform":
             weight = generator.random(shape)
         elif init == "normal":
             weight = generator.standard_normal(shape)
         else:
             weight = np.zeros(shape)
+        weight *= scale
         bias = np.zeros((fan_out, 1), network.dtype) if network.bias else None
-        layers.append(Layer((scale * weight).astype(network.dtype, copy=False), bias))
+        layers.append(Layer(weight.astype(network.dtype, copy=False), bias))
     return layers
 
 

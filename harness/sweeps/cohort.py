@@ -6,11 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
+from harness.measures import ELEMENTS_AT_ONCE
 from harness.problem.network import Array, Layer
 from harness.sweeps.job import Job
 from harness.sweeps.settings import Settings
 from harness.training import packing
-from harness.training.measures import ELEMENTS_AT_ONCE
 from harness.training.shape import Shape
 
 LEAST_BLOCK_ROWS = 600  # with fewer, adding up the blocks' gradients costs more than the cache saves

@@ -14,11 +14,11 @@ from harness import autodiff
 from harness.manual import chain
 from harness.manual.links import output_values
 from harness.manual.procedures import links_at_rate, splits_by_rows
+from harness.measures import largest_gap, size_and_norm
 from harness.options import Setup
 from harness.problem.network import Array, Layer
 from harness.sweeps.cohort import Cohort
 from harness.sweeps.spare_core import SpareCore
-from harness.training.measures import largest_gap, size_and_norm
 from harness.training.packing import to_layers
 
 SIDE_BY_SIDE_PRODUCTS = 1000  # rows x parameters, up to which NumPy is faster across networks than within one

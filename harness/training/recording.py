@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from harness.measures import largest_gap, size_and_norm
 from harness.problem.network import Array, Layer
 from harness.training.blocks import over_rows
-from harness.training.measures import largest_gap, size_and_norm
 from harness.training.shape import Shape
 from harness.training.steps import Descent, Pair, Trained, own_loss
 

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 import harness
-from harness import autodiff
+from harness import autodiff, measures
 from harness.options import make_setup
 from harness.sweeps import job, plan, recorder, slices
 from harness.sweeps.settings import Settings, make_grid
-from harness.training import cost, measures, xla_options
+from harness.training import cost, xla_options
 from harness.training.shape import Shape
 
 DATA = np.split(np.random.default_rng(0).random((900, 7)), [5], axis=1)

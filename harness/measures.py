@@ -1,4 +1,4 @@
-"""The sizes and gaps that a record holds. Networks are the last axis of each array."""
+"""Sizes of weights or gradients, and gaps between them. Networks are the last axis of each array."""
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -13,12 +13,16 @@ SQUARABLE, RESCALING = 1e100, 2.0**600
 
 
 def largest_gap(ones: Sequence[Array], others: Sequence[Array]) -> Array:
-    return _largest_size(map(sub, _pieces(ones), _pieces(others), strict=True))
+    return _largest_size(map(sub, pieces(ones), pieces(others), strict=True))
+
+
+def largest_size(arrays: Sequence[Array]) -> Array:
+    return _largest_size(pieces(arrays))
 
 
 def size_and_norm(arrays: Sequence[Array]) -> tuple[Array, Array]:
     """The largest entry, and the Euclidean norm of all."""
-    size = _largest_size(_pieces(arrays))
+    size = largest_size(arrays)
     xp = size.__array_namespace__()
     # Squares of extreme sizes would overflow or underflow.
     is_tiny = (size > 0) & (size < 1 / SQUARABLE)
@@ -26,19 +30,19 @@ def size_and_norm(arrays: Sequence[Array]) -> tuple[Array, Array]:
     return size, xp.sqrt(reduce(add, (_sum_of_squares(array, factor) for array in arrays))) / factor
 
 
-def _pieces(arrays: Sequence[Array]) -> list[Array]:
+def pieces(arrays: Sequence[Array]) -> list[Array]:
     """Views along the first axis, whose temporaries stay in the cache however many weights there are."""
     if not isinstance(arrays[0], np.ndarray):
         return list(arrays)
-    pieces = []
+    views = []
     for array in arrays:
         length = max(1, ELEMENTS_AT_ONCE // array[0, ..., 0].size)
-        pieces += [array[start : start + length] for start in range(0, len(array), length)]
-    return pieces
+        views += [array[start : start + length] for start in range(0, len(array), length)]
+    return views
 
 
-def _largest_size(pieces: Iterable[Array]) -> Array:
-    ends = [end for piece in pieces for end in _extremes(piece)]
+def _largest_size(parts: Iterable[Array]) -> Array:
+    ends = [end for piece in parts for end in _extremes(piece)]
     return abs(ends[0].__array_namespace__().asarray(ends)).max(axis=0)
 
 
