@@ -27,6 +27,7 @@ class Hints(NamedTuple):
     through: chain.Through = chain.through_layer
     links: Callable[[chain.Links], chain.Links] = lambda links: links
     sums: autodiff.Affine = autodiff.affine
+    keep: Callable[[Array, list[Layer]], Array] = lambda keep, gradient: keep
     block_rows: int | None = None
     loss_block_rows: int | None = None
 
@@ -149,7 +150,8 @@ class Descent:
         return list(map(self.for_tile, tables))
 
     def _descended(self, layers: list[Layer], gradient: list[Layer]) -> list[Layer]:
-        kept = [layer.map(lambda tensor: self.keep * tensor) for layer in layers]
+        keep = self.hints.keep(self.keep, gradient)
+        kept = [layer.map(lambda tensor: keep * tensor) for layer in layers]
         return [
             descend(*pair, rate=rate) for *pair, rate in zip(kept, gradient, self.step_rates, strict=True)
         ]

@@ -153,12 +153,23 @@ def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
     return _once(shape, affine(layer, _inputs_once(shape, a_in)))
 
 
+def _keep(shape: Shape, keep: Array, gradient: list[Layer]) -> Array:
+    """Have updates wait for the first layer's gradient.
+
+    XLA may otherwise update a layer before the error has passed down through it, and so needs a copy of it.
+    """
+    if shape.rows > 1 or shape.is_small or not shape.compiled_records:
+        return keep
+    return _stored(jax.numpy.where(keep > 1, gradient[0].weight[0, 0], keep))  # `keep` is 0 or 1
+
+
 def train_with_hints(shape: Shape, *arguments: Any) -> Trained:
     hints = Hints(
         weights=partial(_weights, shape),
         through=partial(_through, shape),
         links=partial(_links, shape),
         sums=partial(_sums, shape),
+        keep=partial(_keep, shape),
         block_rows=shape.step_block_rows,
         loss_block_rows=shape.loss_block_rows,
     )

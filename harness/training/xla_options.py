@@ -11,7 +11,8 @@ LONG_STEP_SECONDS = 3e-4  # from here, a step or a block of its rows is worth XL
 
 def training_options(shape: Shape) -> dict[str, Any]:
     block_share = shape.rows_at_once / shape.step_rows
-    threads = not shape.fine_blocks and block_share * cost.step_seconds(shape) >= LONG_STEP_SECONDS
+    is_long = block_share * cost.step_seconds(shape) >= LONG_STEP_SECONDS
+    threads = is_long and not shape.fine_blocks and shape.step_rows > 1  # on one row, a step waits for memory
     level = 0 if shape.hasty else shape.optimisation_level
     # Split into a tree, a record's sums and maxima take two or three times as long.
     skipped = ["tree_reduction_rewriter"] if shape.compiled_records else []
