@@ -57,7 +57,7 @@ def open_store(folder: Path, manifest: dict[str, Any]) -> Iterator[Store]:
 
 
 def _read(path: Path) -> pa.Table:
-    with pa.OSFile(str(path)) as file:
+    with pa.memory_map(str(path)) as file:
         return pa.ipc.open_file(file).read_all()
 
 

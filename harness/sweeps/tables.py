@@ -79,4 +79,7 @@ def _finish(futures: list[Future[None]]) -> None:
 def _writer(path: str, schema: pa.Schema) -> Any:
     if path.endswith(".csv"):
         return pyarrow.csv.CSVWriter(path, schema)
-    return pyarrow.parquet.ParquetWriter(path, schema, use_dictionary=INDEX_COLUMNS, write_statistics=KEYS)
+    compression = None if "manual" in schema.names else "snappy"  # weights do not shrink
+    return pyarrow.parquet.ParquetWriter(
+        path, schema, use_dictionary=INDEX_COLUMNS, write_statistics=KEYS, compression=compression
+    )
