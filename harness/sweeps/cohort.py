@@ -11,6 +11,7 @@ from harness.problem.network import Array, Layer
 from harness.sweeps.job import Job
 from harness.sweeps.settings import Settings
 from harness.training import packing
+from harness.training.memory import aligned
 from harness.training.shape import Shape
 
 LEAST_BLOCK_ROWS = 600  # with fewer, adding up the blocks' gradients costs more than the cache saves
@@ -67,7 +68,8 @@ def padded_weights(
     shape: Shape, groups: list[Cohort], draw: Callable[[tuple[int, ...], int], Sequence[Layer]]
 ) -> Array:
     """A job's (runs, parameters), from `draw(sizes, seed)`. Runs that differ in rate alone share a draw."""
-    weights = np.zeros((groups[-1].members.stop, shape.parameters), shape.network.dtype)
+    weights = aligned((groups[-1].members.stop, shape.parameters), shape.network.dtype)
+    weights.fill(0)
     for cohort in groups:
         seeds, run_seed = np.unique(cohort.seeds, return_inverse=True)
         drawn = [packing.to_flat(draw(cohort.sizes, seed)) for seed in seeds.tolist()]

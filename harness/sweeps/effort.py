@@ -23,7 +23,6 @@ WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
 SAVED_PER_WEIGHT, SAVED_PER_VALUE, SAVED_PER_PRODUCT, LOST_PER_CELL = 1e-7, 1.2e-7, 9e-11, 4e-9
 MEASURED_SHARE = 0.4  # of a step of both twins
 SLOWER_IN_LANES = 2.5  # to compile
-MOST_RECORDED_WEIGHTS = 10_000_000  # with more, fresh memory for both twins takes most of each call
 IDLE_SHARE = 0.1  # of the last tile's training, which a spare core would have taken over
 
 
@@ -76,7 +75,7 @@ def _gains_by_compiled_records(settings: Settings, shape: Shape, runs: int) -> b
         return False
     if shape.side_by_side and shape.compiled_losses:  # on many rows, they need matrix products
         return False
-    if shape.is_slow_to_compile or shape.parameters > MOST_RECORDED_WEIGHTS:
+    if shape.is_slow_to_compile:
         return False
     saved = runs * (settings.records - 1) * _saved_by_a_compiled_record(shape)
     last_tile = shape.tile_runs * settings.steps * cost.step_seconds(shape)

@@ -21,6 +21,8 @@ from harness.problem.weights import draw_layers
 from harness.sweeps.cohort import Cohort, padded_weights
 from harness.sweeps.job import Job
 from harness.training import cost
+from harness.training.memory import spent_on
+from harness.training.recording_trainer import RecordingTrainer
 from harness.training.shape import Shape
 from harness.training.trainer import Trainer
 
@@ -52,8 +54,7 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
         reference = autodiff_gradient(weights)
         for cohort in groups:
             own = cohort.unpadded(weights)
-            _, first, run_seed = np.unique(cohort.seeds, return_index=True, return_inverse=True)
-            tolerance = _for_runs(rounding(network, cohort.layers(own[first]), x, y, repeats), run_seed)
+            tolerance = _once_per_seed(cohort, own, lambda layers: rounding(network, layers, x, y, repeats))
             links = links_at_rate(setup.manual, cohort.lrs, len(cohort.sizes) - 1)
             manual = chain.loss_and_gradient(network, cohort.layers(own), x, y, links)[1]
             judged = judge(manual, cohort.layers(cohort.unpadded(reference)), tolerance, "float64")
@@ -87,7 +88,9 @@ def _gradient_on(setup: Setup, shape: Shape, rows: Array, runs: int) -> Callable
         batches = np.tile(rows, (1, runs, 1))
     else:
         problem = Problem(*(table.take(rows, axis=1) for table in (problem.x, problem.y)))
-    trainer, rates = Trainer(shape, "autodiff", problem), np.zeros((runs, shape.rates))
+    kind = RecordingTrainer if shape.compiled_records else Trainer
+    trainer = kind(shape, "autodiff", problem, spent=spent_on(setup.problem))
+    rates = np.zeros((runs, shape.rates))
     return lambda weights: trainer.gradients(weights[None], rates, batches)["autodiff"][0]
 
 
@@ -115,6 +118,11 @@ def _probe(network: Network, x: Array, attempt: str, sizes: tuple[int, ...], see
     return layers
 
 
-def _for_runs(per_seed: Rounding, run_seed: Array) -> Rounding:
+def _once_per_seed(cohort: Cohort, weights: Array, simulate: Callable[[list[Layer]], Rounding]) -> Rounding:
+    """Runs that differ in rate alone have the same probe."""
+    if len(weights) == 1:  # which may be too large to copy lightly
+        return simulate(cohort.layers(weights))
+    _, first, run_seed = np.unique(cohort.seeds, return_index=True, return_inverse=True)
+    per_seed = simulate(cohort.layers(weights[first]))
     tolerance: list[Layer] = [layer.map(lambda tensor: tensor[..., run_seed]) for layer in per_seed.tolerance]
     return Rounding(tolerance, *(None if field is None else field[..., run_seed] for field in per_seed[1:]))

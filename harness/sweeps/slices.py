@@ -16,7 +16,8 @@ from harness.sweeps.settings import TARGET_SHARE, Settings
 from harness.sweeps.spare_core import SpareCore
 from harness.sweeps.twins import Twins
 from harness.training import cost
-from harness.training.shape import Shape
+from harness.training.shape import SIDES, Shape
+from harness.training.trainer import Legs
 
 SLICE_SECONDS = 2.0  # between checkpoints
 # While every core is busy, XLA holds on to memory for each product of a call, so calls are brief.
@@ -31,7 +32,7 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
     """A copy of the job, one slice further on. The numbers do not depend on where slices end."""
     _keep_freed_memory()
     shape, groups = job.shape, cohorts(settings, job)
-    state = {name: np.copy(value) for name, value in job.state.items()} or _start(settings, job, groups)
+    state = _copied(job.state) or _start(settings, job, groups)
     call_seconds = _call_seconds(shape)
     stride = max(1, int(call_seconds / (cost.step_seconds(shape) * shape.capacity)))
     with ThreadPoolExecutor(HELPER_THREADS) as pool:
@@ -41,25 +42,30 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
         if not job.state:
             verdicts = spare_core.start(partial(probes.verdicts, settings.setup, job, groups))
             # The first record comes early, because it holds the loss that sets the target.
-            recorder.add(twins.record(twins.train([0])[0]), 1)
+            recorder.add(twins.record(twins.untrained()), 1)
             recorder.catch_up()
             if settings.target_loss is None:
                 state["target"] = TARGET_SHARE * state["loss_manual"][:, 0]
         deadline = time.monotonic() + SLICE_SECONDS
         while len(unrecorded := settings.recorded_steps[recorder.taken :]):
-            legs, at_records = _next_legs(shape, unrecorded, int(state["step"]), stride)
+            legs = _next_legs(shape, unrecorded, int(state["step"]), stride)
             began = time.monotonic()
-            snapshots, records = twins.train(legs, len(legs) if at_records else 0)
-            speed = sum(legs) / (time.monotonic() - began + 1e-6)
+            snapshots, records = twins.train(legs)
+            speed = sum(legs.steps) / (time.monotonic() - began + 1e-6)
             stride = max(1, min(4 * stride, int(call_seconds * speed)))
             if shape.compiled_records:
                 recorder.add_measured(records)
-            elif at_records:
-                recorder.add(twins.record(snapshots), len(legs))
+            elif legs.recorded:
+                recorder.add(twins.record(snapshots), legs.recorded)
             if time.monotonic() > deadline:
                 break
         recorder.catch_up()
     return Job(shape, job.runs, state if job.state else state | verdicts())
+
+
+def _copied(state: dict[str, Array]) -> dict[str, Array]:
+    """Records are written in place. Weights are only ever replaced, and may be large."""
+    return {name: value if name in SIDES else np.copy(value) for name, value in state.items()}
 
 
 def _call_seconds(shape: Shape) -> float:
@@ -74,13 +80,13 @@ def _keep_freed_memory() -> None:
     np.empty(32_000_000, np.uint8)  # just below the largest that it takes note of
 
 
-def _next_legs(shape: Shape, unrecorded: Array, step: int, stride: int) -> tuple[list[int], bool]:
-    """The steps of each leg of the next call, at most `stride` in all, and whether they end at records."""
+def _next_legs(shape: Shape, unrecorded: Array, step: int, stride: int) -> Legs:
+    """Those of the next call, with at most `stride` steps in all."""
     longest = min(stride, shape.order_steps) if shape.batch else stride
     in_all = longest if shape.compiled_records else stride
     legs = np.diff(unrecorded[: shape.legs], prepend=step)
     fitting = np.logical_and.accumulate((legs <= longest) & (legs.cumsum() <= in_all))
-    return (legs[fitting].tolist(), True) if fitting[0] else ([longest], False)
+    return Legs(legs[fitting].tolist(), int(fitting.sum())) if fitting[0] else Legs([longest])
 
 
 def _start(settings: Settings, job: Job, groups: list[Cohort]) -> dict[str, Array]:

@@ -14,9 +14,11 @@ from harness.sweeps.spare_core import SpareCore
 from harness.training import packing
 from harness.training.batches import RowOrder
 from harness.training.compiler import loss_kernel, training_kernel
+from harness.training.losses import losses
+from harness.training.memory import joined
+from harness.training.recording_trainer import RecordingTrainer
 from harness.training.shape import SIDES, Shape
-from harness.training.tiling import aligned
-from harness.training.trainer import Progress, Trainer, losses
+from harness.training.trainer import Legs, Progress, Trainer
 
 
 def compilations(shape: Shape) -> list[Callable[[], object]]:
@@ -46,29 +48,34 @@ class Twins:
         self.shape, self.problem = shape, settings.setup.problem
         self.state, self.spare_core, self.last_step = state, spare_core, settings.steps
         in_turn = _seed_by_seed(seeds, shape.tile_runs) if shape.one_seed else None
-        widths = [run.width for run in job.runs]
-        self.trainers = {side: Trainer(shape, side, self.problem, in_turn, widths) for side in SIDES}
+        recording = partial(RecordingTrainer, widths=[run.width for run in job.runs])
+        kind = recording if shape.compiled_records else Trainer
+        self.trainers = {side: kind(shape, side, self.problem, in_turn) for side in SIDES}
         self.rates = np.concatenate(
             [c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups],
             dtype=shape.network.dtype,
         )
         self.row_order = RowOrder(seeds, shape.rows, shape.batch) if shape.batch else None
 
-    def train(self, legs: list[int], recorded_legs: int = 0) -> tuple[Snapshots, Array]:
+    def untrained(self) -> Snapshots:
+        """Like `train`, before the first step."""
+        return Snapshots(self.state["manual"][None], self.state["autodiff"][None], rows=self._batches([0])[1])
+
+    def train(self, legs: Legs) -> tuple[Snapshots, Array]:
         """Take the steps of each leg. Returns both twins' weights after each, with the rows that come next.
 
-        With compiled records, it returns only the last weights, and the first `recorded_legs` legs' records.
+        With compiled records, it returns only the last weights, and the records.
         """
         state = self.state
-        orders, following = self._batches(legs)
+        orders, following = self._batches(legs.steps)
         if self.shape.moves_both:
-            manual, autodiff = self._train_both(legs, orders, recorded_legs)
+            manual, autodiff = self._train_both(legs, orders)
         else:
             manual, autodiff = self.spare_core.map(partial(self._train, legs, orders), SIDES)
         for side, progress in zip(SIDES, (manual, autodiff), strict=True):
             state[side], state[f"{side}_cycling"] = progress.snapshots[-1], progress.cycling
         state["reached"] = np.minimum(state["reached"], state["step"] + manual.reached)
-        state["step"] = state["step"] + sum(legs)
+        state["step"] = state["step"] + sum(legs.steps)
         return Snapshots(manual.snapshots, autodiff.snapshots, rows=following), manual.records
 
     def _batches(self, legs: list[int]) -> tuple[Array, Array]:
@@ -116,24 +123,17 @@ class Twins:
         return known._replace(reference=gradient["autodiff"])
 
     @np.errstate(all="ignore")
-    def _train(self, legs: list[int], orders: Array | None, side: str) -> Progress:
+    def _train(self, legs: Legs, orders: Array | None, side: str) -> Progress:
         state, cycling = self.state, self.state[f"{side}_cycling"]
         return self.trainers[side].advance(
             state[side], self.rates, legs, target=state["target"], cycling=cycling, orders=orders
         )
 
-    def _train_both(self, legs: list[int], orders: Array | None, recorded_legs: int) -> list[Progress]:
+    def _train_both(self, legs: Legs, orders: Array | None) -> list[Progress]:
         state = self.state
-        room = aligned((len(self.rates), self.shape.flat_length), self.shape.network.dtype)
-        weights = np.concatenate([state[side] for side in SIDES], axis=1, out=room)
+        weights = joined([state[side] for side in SIDES])
         cycling = state["manual_cycling"] & state["autodiff_cycling"]
         both = self.trainers["autodiff"].advance(
-            weights,
-            self.rates,
-            legs,
-            target=state["target"],
-            cycling=cycling,
-            orders=orders,
-            recorded_legs=recorded_legs,
+            weights, self.rates, legs, target=state["target"], cycling=cycling, orders=orders
         )
         return [both._replace(snapshots=half) for half in np.split(both.snapshots, 2, axis=-1)]

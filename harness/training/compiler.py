@@ -31,13 +31,13 @@ GPU_OPTIONS = {
 
 
 def _argument_types(shape: Shape) -> tuple[Any, ...]:
-    real, legs = np.dtype(shape.network.dtype), shape.tiles * shape.snapshots
+    real, slots = np.dtype(shape.network.dtype), shape.tiles * shape.snapshots
 
     def per_run(*axes: int) -> Any:
-        return jax.ShapeDtypeStruct((legs, shape.tile_runs, *axes), real)
+        return jax.ShapeDtypeStruct((slots, shape.tile_runs, *axes), real)
 
     def whole(*axes: int) -> Any:
-        return jax.ShapeDtypeStruct((legs, *axes), np.int32)
+        return jax.ShapeDtypeStruct((slots, *axes), np.int32)
 
     orders = () if shape.one_seed else (shape.tile_runs,)
     order = whole(*orders, shape.order_length, shape.batch) if shape.batch else None

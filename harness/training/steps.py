@@ -52,7 +52,7 @@ class Trained(NamedTuple):
     # With `Shape.measuring_steps`, what the last step found:
     loss: Array | None = None
     manual_gradient: Array | None = None
-    records: Array | None = None  # with `Shape.compiled_records`
+    records: Array = None  # with `Shape.compiled_records`
 
 
 class Twin(NamedTuple):

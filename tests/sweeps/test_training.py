@@ -18,6 +18,7 @@ from harness.sweeps import effort, job, plan, probes, shaping, slices
 from harness.sweeps.settings import Settings, make_grid
 from harness.training import compiler, cost, trainer, tuning, xla_options
 from harness.training.batches import RowOrder
+from harness.training.losses import losses
 from harness.training.shape import SEPARATE_PARAMETERS, SIDES, Shape
 
 X, Y = np.random.default_rng(0).normal(size=(6, 3)), np.eye(2)[[0, 1, 1, 0, 1, 0]]
@@ -187,7 +188,7 @@ def test_a_job_takes_up_a_core_that_falls_free_and_changes_no_bit(monkeypatch):
 
     monkeypatch.setattr(trainer.Trainer, "advance", noted)
     helped = slices.advance(xor, whole, core_is_spare)
-    assert [thread is threading.current_thread() for thread in threads] == [True] * 10 + [False] * 30
+    assert [thread is threading.current_thread() for thread in threads] == [True] * 10 + [False] * 28
     np.testing.assert_equal(helped.state, alone.state)
 
 
@@ -220,7 +221,7 @@ def test_compiled_losses_do_not_depend_on_how_many_runs_a_job_holds(dtype, l2):
     shape = Shape(setup.network, (10, 32, 1), 20_000, 16, 0, compiled_losses=True)
     assert shape.loss_block_rows
     weights = dict.fromkeys(SIDES, generator.normal(size=(30, 1, shape.parameters)).astype(dtype))
-    alone, among = (trainer.losses(replace(shape, tiles=tiles), setup.problem, weights) for tiles in (1, 9))
+    alone, among = (losses(replace(shape, tiles=tiles), setup.problem, weights) for tiles in (1, 9))
     np.testing.assert_equal(alone, among)
 
 
