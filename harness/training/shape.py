@@ -12,10 +12,10 @@ LANES = (4, 16, 32)
 BLOCKED_VALUES, BLOCK_VALUES, FINE_BLOCK_VALUES = 400_000, 10_000, 13_000  # rows x units
 ROUND_ROWS = 200  # whole cache lines; and no power of two, whose rows would evict each other
 FINE_AIMS, FINE_LEEWAY, LINE_ROWS = (136, 400), 0.25, 8
-# Losses on this many inputs, into no more than this many units, mostly wait for their rows.
-WAITING_INPUTS, WAITING_UNITS, WAITING_BLOCK_ROWS = 400, 16, 80
 SPILLING_UNITS = range(48, 257)  # their losses gain by smaller blocks; wider ones lose by rereading weights
-RECORD_BLOCKED_VALUES, RECORD_BLOCK_ROWS = 100_000, 96  # a compiled record unpacks no weights for a block
+SMALL_BLOCKED_VALUES, SMALL_BLOCK_ROWS, MEDIUM_BLOCK_ROWS = 75_000, 96, 160
+LIGHT_PARAMETERS = 16_000  # few enough to unpack again for each small block
+WAITING_INPUTS = 400  # a light network's losses on this many mostly wait for their rows
 SEPARATE_PARAMETERS, CACHED_PARAMETERS = 10_000, 400_000
 SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
@@ -188,13 +188,14 @@ class Shape:
     def loss_block_rows(self) -> int | None:
         """Like `step_block_rows` for losses, where a block's inputs stay in the cache from run to run."""
         inputs, width = self.sizes[:2]
+        values = self.rows * (self.units + inputs / 4)
         keeps_weights = self.compiled_records and not self.lanes and self.parameters < CACHED_PARAMETERS
-        if keeps_weights and self.rows * self.units >= RECORD_BLOCKED_VALUES:
-            return _even_block_rows(self.rows, RECORD_BLOCK_ROWS)
-        if self.rows * (self.units + inputs / 4) < BLOCKED_VALUES:
+        is_light = self.parameters < LIGHT_PARAMETERS and max(inputs, width) >= SPILLING_UNITS.start
+        if (keeps_weights or is_light) and values >= SMALL_BLOCKED_VALUES:
+            is_finest = keeps_weights or inputs >= WAITING_INPUTS
+            return _even_block_rows(self.rows, SMALL_BLOCK_ROWS if is_finest else MEDIUM_BLOCK_ROWS)
+        if values < BLOCKED_VALUES:
             return None
-        if inputs >= WAITING_INPUTS and width <= WAITING_UNITS:
-            return WAITING_BLOCK_ROWS
         return ROUND_ROWS if max(inputs, width) in SPILLING_UNITS else 2 * ROUND_ROWS
 
     @property
