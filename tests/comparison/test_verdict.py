@@ -140,3 +140,15 @@ def test_an_overflow_beside_a_penalty_is_not_wrong():
     options = {"hidden": [], "output": "linear", "dtype": "float32", "scale": False, "l2": 0.1}
     result = harness.compare(data=([[1e25, 2e25]], [1.0]), **options)
     assert (result.verdict, result.reason) == ("inconclusive", "not-finite")
+
+
+@pytest.mark.parametrize("place", [(0, 0), (399, 399)])
+@pytest.mark.parametrize("error", [1e-9, np.nan])
+def test_one_wrong_entry_of_a_large_layer_is_found(place, error):
+    def change(tensor):
+        if tensor.ndim == 2:
+            tensor[place] += error
+        return tensor
+
+    assert harness.compare(altered(2, lambda tensor: tensor), hidden=[400, 400]).verdict == "correct"
+    assert harness.compare(altered(2, change), hidden=[400, 400]).verdict == "wrong"
