@@ -128,9 +128,12 @@ def _label_key(cell: str) -> str:
 
 
 def _is_identifier(column: Column, number: int, columns: int) -> bool:
-    values = column.values[~np.isnan(column.values)]
-    if columns < 3 or len(values) < 3 or values[0] % 1 or (values % 1).any():
+    is_named = _IDENTIFIER.search(column.name)
+    if columns < 3 or not (is_named or number == 1):
         return False
-    if _IDENTIFIER.search(column.name):
+    values = column.values[~np.isnan(column.values)]
+    if len(values) < 3 or (values % 1).any():
+        return False
+    if is_named:
         return len(np.unique(values)) > len(values) / 2
-    return number == 1 and len(values) >= 10 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return len(values) >= 10 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())

@@ -64,9 +64,10 @@ def to_dataset(name: str, table: Table, reading: Reading) -> Dataset:
             )
 
     blocks, categories = [], {}
+    kept = slice(None) if keep.all() else keep  # a view
     for column in features:
         if column.labels is None:
-            blocks.append(column.values[None, keep])
+            blocks.append(column.values[None, kept])
         else:
             codes, categories[column.name] = _categories(column, keep)
             blocks.append(codes == np.arange(len(categories[column.name]))[:, None])
@@ -76,7 +77,7 @@ def to_dataset(name: str, table: Table, reading: Reading) -> Dataset:
     ):
         notices.append(f"Only one row has the class {listed(rare)}. Is it misspelt?")
     names = tuple(column.name for column in features)
-    x = np.ascontiguousarray(np.concatenate(blocks, dtype=float).T)
+    x = np.concatenate(blocks, dtype=float).T  # column by column in memory, as a network reads it
     return Dataset(
         name,
         x,

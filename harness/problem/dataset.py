@@ -58,7 +58,7 @@ class Dataset:
             "dropped_rows": self.dropped_rows,
             "features": list(self.features),
             "inputs": self.x.shape[1],
-            "feature_means": self.x[:, self.numeric_inputs].mean(axis=0).tolist(),
+            "feature_means": self.x.mean(axis=0)[self.numeric_inputs].tolist(),
             "categories": {name: list(values) for name, values in self.categories.items()},
             "left_out": self.left_out,
             "target": self.target,
@@ -113,7 +113,8 @@ def prepare(dataset: Dataset, network: Network, *, scale: bool, holdout: float =
     x, unit = dataset.x, 1.0
     if scale:
         centre, spread = _centre_and_spread(x[~held])
-        x = np.where(dataset.numeric_inputs, (x - centre) / spread, x)
+        x = x - np.where(dataset.numeric_inputs, centre, 0)
+        x /= np.where(dataset.numeric_inputs, spread, 1)
     if dataset.classes:
         y = np.eye(len(dataset.classes))[dataset.y]
         y = y[:, 1:] if len(dataset.classes) == 2 and network.output != "softmax" else y
@@ -137,9 +138,10 @@ def prepare(dataset: Dataset, network: Network, *, scale: bool, holdout: float =
 
 
 def _centre_and_spread(table: Array) -> tuple[Array, Array]:
-    size = np.maximum(abs(table).max(axis=0), np.finfo(float).tiny)  # keeps the squares in range
-    varies = table.max(axis=0) > table.min(axis=0)
-    return size * (table / size).mean(axis=0), np.where(varies, size * (table / size).std(axis=0), 1.0)
+    low, high = table.min(axis=0), table.max(axis=0)
+    size = np.maximum(np.maximum(-low, high), np.finfo(float).tiny)  # keeps the squares in range
+    scaled = np.divide(table, size, order="C")  # sums round by this order, and stored sweeps check each bit
+    return size * scaled.mean(axis=0), np.where(high > low, size * scaled.std(axis=0), 1.0)
 
 
 def _fit_target(y: Array, training: Array, output: str) -> tuple[Array, Array]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -238,3 +240,10 @@ def test_a_long_table_reads_the_same_in_bulk(tmp_path_factory, seed, delimiter, 
 
 def head_only(text, reading, most_lines, text_table=_text_table):
     return text_table(text, reading, most_lines)
+
+
+def test_scaling_does_not_round_by_the_tables_order_in_memory():
+    """Or a stored sweep would take its own data for other data."""
+    dataset = harness.read_data(pd.DataFrame(np.random.default_rng(0).normal(size=(500, 4))))
+    by_rows, by_columns = (replace(dataset, x=np.array(dataset.x, order=order)) for order in "CF")
+    assert make_setup(data=by_rows).problem.digest() == make_setup(data=by_columns).problem.digest()
