@@ -7,12 +7,12 @@ from itertools import groupby
 import numpy as np
 
 from harness.measures import ELEMENTS_AT_ONCE
-from harness.problem.network import Array, Layer
+from harness.problem.network import Array, Layer, Network
 from harness.sweeps.job import Job
 from harness.sweeps.settings import Settings
 from harness.training import packing
 from harness.training.memory import aligned
-from harness.training.shape import Shape
+from harness.training.shape import Shape, wide_block_rows
 
 LEAST_BLOCK_ROWS = 600  # with fewer, adding up the blocks' gradients costs more than the cache saves
 # Narrow networks mostly wait for their inputs, so they take smaller blocks, whose inputs stay in the cache.
@@ -25,6 +25,7 @@ class Cohort:
     sizes: tuple[int, ...]
     bias: bool
     parameters: int
+    block_rows: int  # how many of one network's rows to evaluate at once
     positions: Array | slice  # of its parameters among the padded ones
     seeds: Array
     lrs: Array
@@ -38,18 +39,17 @@ class Cohort:
         """(count, parameters) as layers of (out, in, count)."""
         return packing.to_layers(flat.T, self.sizes, self.bias)
 
-    @property
-    def block_rows(self) -> int:
-        """How many of one network's rows to evaluate at once."""
-        rows = max(LEAST_BLOCK_ROWS, ELEMENTS_AT_ONCE // max(self.sizes[1:]))
-        if self.sizes[1] > NARROW_UNITS:
-            return rows
-        return min(rows, max(LEAST_NARROW_BLOCK_ROWS, CACHED_INPUTS // self.sizes[0]))
-
     def blocks(self, count: int, rows: int) -> Iterator[slice]:
         """Slices of `count` networks, each few enough to evaluate at once on `rows` rows."""
         size = max(1, ELEMENTS_AT_ONCE // (rows * max(self.sizes[1:]) + self.parameters // 4))
         return (slice(start, start + size) for start in range(0, count, size))
+
+
+def _block_rows(network: Network, sizes: tuple[int, ...]) -> int:
+    rows = wide_block_rows(network, sizes) or max(LEAST_BLOCK_ROWS, ELEMENTS_AT_ONCE // max(sizes[1:]))
+    if sizes[1] > NARROW_UNITS:
+        return rows
+    return min(rows, max(LEAST_NARROW_BLOCK_ROWS, CACHED_INPUTS // sizes[0]))
 
 
 def cohorts(settings: Settings, job: Job) -> list[Cohort]:
@@ -59,7 +59,8 @@ def cohorts(settings: Settings, job: Job) -> list[Cohort]:
         sizes = settings.sizes(*size)
         positions = slice(None) if sizes == padded else packing.positions(sizes, padded, network.bias)
         place = slice(start, start + len(seeds))
-        found.append(Cohort(place, sizes, network.bias, network.parameters(sizes), positions, seeds, lrs))
+        parameters, block_rows = network.parameters(sizes), _block_rows(network, sizes)
+        found.append(Cohort(place, sizes, network.bias, parameters, block_rows, positions, seeds, lrs))
         start = place.stop
     return found
 

@@ -11,6 +11,7 @@ from harness.options import make_setup
 from harness.sweeps import effort, shaping
 from harness.sweeps.settings import Settings, make_grid
 from harness.training import compiler, trainer
+from harness.training.shape import Shape
 
 
 def table(rows, features=5):
@@ -38,6 +39,31 @@ def test_fine_blocks_change_only_rounding(monkeypatch, rows, batch, lanes, l2):
     assert blocked.runs.relative_discrepancy.max() < 1e-12
     columns = ["loss_manual", "loss_autodiff", "gradient_norm"]
     pd.testing.assert_frame_equal(blocked.history[columns], whole.history[columns], rtol=1e-12, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("layout", "options"),
+    [
+        ({"measuring_steps": True}, {"l2": 0.001}),
+        ({"compiled_losses": True}, {"batch_size": 150, "manual": "update-first"}),
+        ({"compiled_records": True}, {"batch_size": 150}),
+    ],
+)
+def test_blocks_for_thousands_of_units_change_only_rounding(monkeypatch, lay_out, layout, options):
+    def sweep():
+        return harness.sweep(data=table(203), widths=3_000, depths=1, lrs=0.01, seeds=2, steps=4, **options)
+
+    lay_out(**layout)
+    shape = Shape(make_setup().network, (5, 3_000, 2), 203, options.get("batch_size"), 0, **layout)
+    assert max(shape.step_block_rows, shape.loss_block_rows) < 50
+    blocked = sweep()
+    monkeypatch.setattr("harness.training.shape.WIDE_UNITS", 10**6)
+    lay_out(**layout, hasty=True)  # another shape, whose kernels are compiled anew
+    assert not shape.step_block_rows
+    whole = sweep()
+    assert list(blocked.runs.verdict) == list(whole.runs.verdict)
+    columns = ["loss_manual", "loss_autodiff", "gradient_norm"]
+    pd.testing.assert_frame_equal(blocked.history[columns], whole.history[columns], rtol=1e-11, atol=0)
 
 
 @pytest.mark.parametrize(
