@@ -15,27 +15,36 @@ type Weights = Sequence[Any]
 INITS = ("glorot", "uniform", "normal", "zeros")
 
 
-def draw_layers(
-    network: Network, sizes: Sequence[int], init: str, seed: int, scale: float = 1.0
+def draw_stack(
+    network: Network, sizes: Sequence[int], init: str, seeds: Sequence[int], scale: float = 1.0
 ) -> list[Layer]:
-    """Draw in float64, layer after layer from one generator, then cast. Biases start at zero."""
-    generator = np.random.default_rng(seed)
+    """A network for each seed, along a last axis. Biases start at zero.
+
+    Each is drawn in float64, layer after layer from one generator, and then cast.
+    """
+    ends = np.cumsum([fan_in * fan_out for fan_in, fan_out in pairwise(sizes)])
+    drawn = np.zeros((len(seeds), ends[-1]))
+    if init != "zeros":
+        fill = np.random.Generator.standard_normal if init == "normal" else np.random.Generator.random
+        for seed, row in zip(seeds, drawn, strict=True):
+            fill(np.random.default_rng(seed), out=row)
     layers = []
-    for fan_in, fan_out in pairwise(sizes):
-        shape = (fan_out, fan_in)
-        if init == "glorot":
-            weight = generator.uniform(-1, 1, shape)
-            weight *= (6 / (fan_in + fan_out)) ** 0.5
-        elif init == "uniform":
-            weight = generator.random(shape)
-        elif init == "normal":
-            weight = generator.standard_normal(shape)
-        else:
-            weight = np.zeros(shape)
+    for (fan_in, fan_out), weight in zip(pairwise(sizes), np.split(drawn.T, ends[:-1]), strict=True):
+        if init == "glorot":  # uniform within +-sqrt(6 / (fan_in + fan_out))
+            weight -= 0.5
+            weight *= 2 * (6 / (fan_in + fan_out)) ** 0.5
         weight *= scale
-        bias = np.zeros((fan_out, 1), network.dtype) if network.bias else None
-        layers.append(Layer(weight.astype(network.dtype, copy=False), bias))
+        bias = np.zeros((fan_out, 1, len(seeds)), network.dtype) if network.bias else None
+        layers.append(Layer(weight.reshape(fan_out, fan_in, -1).astype(network.dtype, copy=False), bias))
     return layers
+
+
+def first_of(stack: Sequence[Layer]) -> list[Layer]:
+    return [layer.map(lambda tensor: tensor[..., 0]) for layer in stack]
+
+
+def draw_layers(network: Network, sizes: Sequence[int], init: str, seed: int) -> list[Layer]:
+    return first_of(draw_stack(network, sizes, init, [seed]))
 
 
 def to_layers(weights: Weights, name: str, dtype: str | None = None) -> list[Layer]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from harness.problem.network import Array, Layer, Network
 from harness.sweeps.job import Job
 from harness.sweeps.settings import Settings
 from harness.training import packing
-from harness.training.memory import aligned
+from harness.training.memory import aligned, in_corner
 from harness.training.shape import Shape, wide_block_rows
 
 LEAST_BLOCK_ROWS = 600  # with fewer, adding up the blocks' gradients costs more than the cache saves
@@ -66,14 +67,14 @@ def cohorts(settings: Settings, job: Job) -> list[Cohort]:
 
 
 def padded_weights(
-    shape: Shape, groups: list[Cohort], draw: Callable[[tuple[int, ...], int], Sequence[Layer]]
+    shape: Shape, groups: list[Cohort], draw: Callable[[tuple[int, ...], list[int]], Sequence[Layer]]
 ) -> Array:
-    """A job's (runs, parameters), from `draw(sizes, seed)`. Runs that differ in rate alone share a draw."""
+    """A job's (runs, parameters), from `draw(sizes, seeds)`. Runs of one seed and size share a draw."""
     weights = aligned((groups[-1].members.stop, shape.parameters), shape.network.dtype)
     weights.fill(0)
     for cohort in groups:
         seeds, run_seed = np.unique(cohort.seeds, return_inverse=True)
-        drawn = [packing.to_flat(draw(cohort.sizes, seed)) for seed in seeds.tolist()]
-        for run, seed in enumerate(run_seed.tolist(), cohort.members.start):
-            weights[run, cohort.positions] = drawn[seed]
+        rooms = packing.to_layers(weights[cohort.members].T, shape.sizes, cohort.bias)
+        for room, layer in zip(rooms, draw(cohort.sizes, seeds.tolist()), strict=True):
+            layer.map(itemgetter((..., run_seed))).map(in_corner, room)
     return weights

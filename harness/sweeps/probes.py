@@ -17,7 +17,7 @@ from harness.manual.procedures import links_at_rate
 from harness.options import Setup
 from harness.problem.dataset import Problem
 from harness.problem.network import Array, Layer, Network
-from harness.problem.weights import draw_layers
+from harness.problem.weights import draw_stack
 from harness.sweeps.cohort import Cohort, padded_weights
 from harness.sweeps.job import Job
 from harness.training import cost
@@ -50,7 +50,7 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
     for attempt in ATTEMPTS:
         if np.isin(found["verdict"], final).all():
             break
-        weights = padded_weights(shape, groups, partial(_probe, network, x[..., 0], attempt))
+        weights = padded_weights(shape, groups, partial(_probe, network, x, attempt))
         reference = autodiff_gradient(weights)
         for cohort in groups:
             own = cohort.unpadded(weights)
@@ -101,8 +101,8 @@ def _telling_rows(x: Array, count: int) -> Array:
     return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
 
 
-def _probe(network: Network, x: Array, attempt: str, sizes: tuple[int, ...], seed: int) -> list[Layer]:
-    layers = draw_layers(network, sizes, "glorot", seed)
+def _probe(network: Network, x: Array, attempt: str, sizes: tuple[int, ...], seeds: list[int]) -> list[Layer]:
+    layers = draw_stack(network, sizes, "glorot", seeds)
     if attempt == "positive":  # weights that average their inputs keep every ReLU alive
         for layer in layers:
             layer.weight[:] = abs(layer.weight) / abs(layer.weight).sum(axis=1, keepdims=True)
