@@ -20,10 +20,11 @@ from harness.training.shape import SIDES, Shape
 from harness.training.trainer import Legs
 
 SLICE_SECONDS = 2.0  # between checkpoints
+QUICKLY_STORED_WEIGHTS = 20_000_000  # with more, writing a checkpoint would take as long as a slice
 # While every core is busy, XLA holds on to memory for each product of a call, so calls are brief.
 # They are longer only where that repays moving the weights in and out.
-CALL_SECONDS, LONGEST_CALL_SECONDS, CALL_SECONDS_PER_WEIGHT = 0.07, 0.5, 1e-7
-LONGER_WITH_RECORDS = 10  # compiled records save nothing unless a call takes many
+CALL_SECONDS, LONGEST_CALL_SECONDS, CALL_SECONDS_PER_WEIGHT = 0.07, 2.0, 1e-7
+LONGER_WITH_RECORDS = 7  # compiled records save nothing unless a call takes many
 HELPER_THREADS = 5  # for the twins, the verdicts, the recorder and its measures, when a core is spare
 
 
@@ -46,7 +47,7 @@ def advance(settings: Settings, job: Job, core_is_spare: Event | None = None) ->
             recorder.catch_up()
             if settings.target_loss is None:
                 state["target"] = TARGET_SHARE * state["loss_manual"][:, 0]
-        deadline = time.monotonic() + SLICE_SECONDS
+        deadline = time.monotonic() + SLICE_SECONDS * max(1, shape.parameters / QUICKLY_STORED_WEIGHTS)
         while len(unrecorded := settings.recorded_steps[recorder.taken :]):
             legs = _next_legs(shape, unrecorded, int(state["step"]), stride)
             began = time.monotonic()
@@ -69,10 +70,8 @@ def _copied(state: dict[str, Array]) -> dict[str, Array]:
 
 
 def _call_seconds(shape: Shape) -> float:
-    for_weights = CALL_SECONDS_PER_WEIGHT * shape.capacity * shape.parameters
-    if shape.compiled_records:
-        return min(max(LONGER_WITH_RECORDS * for_weights, LONGEST_CALL_SECONDS), SLICE_SECONDS)
-    return min(max(for_weights, CALL_SECONDS), LONGEST_CALL_SECONDS)
+    seconds = max(CALL_SECONDS, CALL_SECONDS_PER_WEIGHT * shape.capacity * shape.parameters)
+    return min(seconds * (LONGER_WITH_RECORDS if shape.compiled_records else 1), LONGEST_CALL_SECONDS)
 
 
 def _keep_freed_memory() -> None:
