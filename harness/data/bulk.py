@@ -7,7 +7,13 @@ import numpy as np
 from harness.data.columns import plain_numbers
 from harness.data.table import Table
 
-HEAD_LINES = 500
+HEAD_LINES, WIDE_HEAD_LINES, HEAD_CHARACTERS = 500, 50, 200_000
+BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN = 2**20, 2**12  # Arrow converts each block's columns one by one
+
+
+def head_lines(text: str) -> int:
+    """How many lines show the layout. They are read cell by cell, so a wide table makes do with fewer."""
+    return min(HEAD_LINES, max(WIDE_HEAD_LINES, HEAD_CHARACTERS * text.count("\n") // len(text)))
 
 
 def extend(head: Table, text: str, delimiter: str) -> Table | None:
@@ -27,10 +33,11 @@ def extend(head: Table, text: str, delimiter: str) -> Table | None:
     ):
         return None
     types = {str(n): pa.float64() if is_numeric else pa.string() for n, is_numeric in enumerate(numeric)}
+    block_size = max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * len(types))
     try:
         parsed = pyarrow.csv.read_csv(
             pa.py_buffer(body.encode()),
-            pyarrow.csv.ReadOptions(column_names=list(types)),
+            pyarrow.csv.ReadOptions(column_names=list(types), block_size=block_size),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),
         )

@@ -146,7 +146,7 @@ def _target_values(target: Column, keep: Array, task: str | None) -> tuple[Array
         raise InputError(
             f"task: regression needs numbers, and {target.name!r} holds {listed(target.labels, 4)}."
         )
-    zero_or_one = set(np.unique(values)) == {0, 1}
+    zero_or_one = np.isin(values, (0, 1)).all() and values.any() and not values.all()
     if task == "regression" or (task is None and target.labels is None and not zero_or_one):
         return values[:, None], ()
     codes, classes = _categories(target, keep)

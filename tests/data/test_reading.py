@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import harness
-from harness.data.read import _text_table
+from harness.data import bulk
+from harness.data.read import BULK_CHARACTERS, _text_table
 from harness.options import make_setup
 
 
@@ -247,3 +248,18 @@ def test_scaling_does_not_round_by_the_tables_order_in_memory():
     dataset = harness.read_data(pd.DataFrame(np.random.default_rng(0).normal(size=(500, 4))))
     by_rows, by_columns = (replace(dataset, x=np.array(dataset.x, order=order)) for order in "CF")
     assert make_setup(data=by_rows).problem.digest() == make_setup(data=by_columns).problem.digest()
+
+
+@pytest.mark.parametrize("notes", [0, 2, 80])
+@pytest.mark.parametrize("late_cell", ["1.5", "NA"])
+def test_a_wide_table_reads_the_same_from_its_few_first_lines(monkeypatch, read, notes, late_cell):
+    frame = pd.DataFrame(np.random.default_rng(0).random((120, 600))).add_prefix("x").astype(str)
+    frame.iloc[100, 7] = late_cell
+    text = "# made by a device\n" * notes + frame.assign(y=["no", "yes"] * 60).to_csv(index=False)
+    assert len(text) > BULK_CHARACTERS
+    assert bulk.head_lines(text) < 100
+    found = read(text)
+    monkeypatch.setattr("harness.data.read.BULK_CHARACTERS", len(text))
+    expected = read(text)
+    assert found.to_dict() == expected.to_dict()
+    np.testing.assert_equal((found.x, found.y), (expected.x, expected.y))
