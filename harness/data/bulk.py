@@ -11,9 +11,10 @@ HEAD_LINES, WIDE_HEAD_LINES, HEAD_CHARACTERS = 500, 50, 200_000
 BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN = 2**20, 2**12  # Arrow converts each block's columns one by one
 
 
-def head_lines(text: str) -> int:
-    """How many lines show the layout. They are read cell by cell, so a wide table makes do with fewer."""
-    return min(HEAD_LINES, max(WIDE_HEAD_LINES, HEAD_CHARACTERS * text.count("\n") // len(text)))
+def head_lines(text: str) -> list[int]:
+    """How many lines to take the layout from. They are read cell by cell, so a wide table tries few first."""
+    few = max(WIDE_HEAD_LINES, HEAD_CHARACTERS * text.count("\n") // len(text))
+    return [few, HEAD_LINES] if 2 * few < HEAD_LINES else [HEAD_LINES]
 
 
 def extend(head: Table, text: str, delimiter: str) -> Table | None:

@@ -70,10 +70,11 @@ def _file_table(path: Path, reading: Reading) -> Table:
         return table
     text = read_text(path)
     if len(text) > BULK_CHARACTERS and reading.decimal != ",":
-        with suppress(InputError):  # the whole file gives the better message
-            head, kind = _text_table(text, reading, bulk.head_lines(text))
-            if whole := bulk.extend(head, text, DELIMITERS[kind]):
-                return whole
+        for lines in bulk.head_lines(text):
+            with suppress(InputError):  # the whole file gives the better message
+                head, kind = _text_table(text, reading, lines)
+                if whole := bulk.extend(head, text, DELIMITERS[kind]):
+                    return whole
     return _text_table(text, reading)[0]
 
 

@@ -257,8 +257,10 @@ def test_a_wide_table_reads_the_same_from_its_few_first_lines(monkeypatch, read,
     frame.iloc[100, 7] = late_cell
     text = "# made by a device\n" * notes + frame.assign(y=["no", "yes"] * 60).to_csv(index=False)
     assert len(text) > BULK_CHARACTERS
-    assert bulk.head_lines(text) < 100
-    found = read(text)
+    assert bulk.head_lines(text)[0] < 100
+    with monkeypatch.context() as patch:
+        patch.setattr("harness.data.read._text_table", head_only)
+        found = read(text)
     monkeypatch.setattr("harness.data.read.BULK_CHARACTERS", len(text))
     expected = read(text)
     assert found.to_dict() == expected.to_dict()
