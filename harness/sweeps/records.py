@@ -128,8 +128,8 @@ def _in_blocks(mean: Callable[[Array, Array], Any], x: Array, y: Array, block_ro
     if (count := rows // (block_rows or rows)) < 2:
         return mean(x, y)
     blocks = zip(*(np.array_split(table, count, axis=1) for table in (x, y)), strict=True)
-    shares = (tree.map(partial(mul, xs.shape[1] / rows), mean(xs, ys)) for xs, ys in blocks)
-    return reduce(partial(tree.map, add), shares)
+    shares = (tree.map(partial(mul, np.float64(xs.shape[1] / rows)), mean(xs, ys)) for xs, ys in blocks)
+    return tree.map(lambda total: total.astype(x.dtype, copy=False), reduce(partial(tree.map, add), shares))
 
 
 def _held_out(setup: Setup, layers: list[Layer]) -> dict[str, Array]:

@@ -19,7 +19,8 @@ def over_rows(
 ) -> Any:
     """`mean(x, y)`, which averages over rows, as the weighted average of its values on blocks of rows.
 
-    Tables that have their `rows_first` are turned a block at a time.
+    Tables that have their `rows_first` are turned a block at a time. The sum is in float64, since float32
+    would lose two digits over a thousand blocks.
     """
     axis = 0 if rows_first else 1
     rows = x.shape[axis]
@@ -34,7 +35,7 @@ def over_rows(
 
     def part(start: Array, size: int) -> Any:
         found = turned_mean(*(jax.lax.dynamic_slice_in_dim(table, start, size, axis) for table in (x, y)))
-        return jax.tree.map(lambda value: value * (size / rows), found)
+        return jax.tree.map(lambda value: value.astype(float) * (size / rows), found)
 
     def with_block(number: Array, total: Any) -> Any:
         return jax.tree.map(add, total, part(first + number * block_rows, block_rows))
@@ -44,4 +45,5 @@ def over_rows(
         if first
         else jax.tree.map(jax.numpy.zeros_like, jax.eval_shape(lambda: part(0, block_rows)))
     )
-    return jax.lax.fori_loop(0, (rows - first) // block_rows, with_block, total)
+    total = jax.lax.fori_loop(0, (rows - first) // block_rows, with_block, total)
+    return jax.tree.map(lambda value: value.astype(x.dtype), total)

@@ -66,6 +66,16 @@ def test_blocks_for_thousands_of_units_change_only_rounding(monkeypatch, lay_out
     pd.testing.assert_frame_equal(blocked.history[columns], whole.history[columns], rtol=1e-11, atol=0)
 
 
+@pytest.mark.parametrize("layout", [{}, {"compiled_losses": True}, {"compiled_records": True}])
+def test_float32_loses_no_digits_over_many_blocks(lay_out, layout):
+    lay_out(**layout)
+    data = np.ones((20_000, 1)), np.zeros((20_000, 2))  # every row has the same loss and gradient
+    options = {"dtype": "float32", "init": "zeros", "scale": False, "lrs": 1e-30, "seeds": 1, "steps": 1}
+    history = harness.sweep(data=data, widths=3_000, depths=1, **options).history
+    np.testing.assert_allclose(history[["loss_manual", "loss_autodiff"]], 0.5, rtol=2e-7)
+    assert history.relative_discrepancy.max() < 5e-7
+
+
 @pytest.mark.parametrize(
     ("features", "steps", "manual", "fine"),
     [
