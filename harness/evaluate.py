@@ -24,6 +24,8 @@ def initial_weights(
     [(5, 3), (1, 5)]
     """
     sizes = [whole_number("sizes", size, 1, limits.WIDTH) for size in sizes]
+    if len(sizes) < 2:
+        raise InputError(f"sizes: expected the inputs, any hidden layers and the outputs; got {sizes}.")
     seed = whole_number("seed", seed, 0, limits.SEED)
     return to_weights(draw_layers(Network(bias=bias), sizes, one_of("init", init, INITS), seed))
 

@@ -74,3 +74,8 @@ def test_uniform_weights_are_the_tutorials():
     generator = np.random.default_rng(3)
     for weight in harness.initial_weights([3, 5, 1], init="uniform", seed=3, bias=False):
         np.testing.assert_array_equal(weight, generator.random(weight.shape))
+
+
+def test_initial_weights_need_inputs_and_outputs():
+    with pytest.raises(harness.InputError, match=r"sizes: .* got \[3\]"):
+        harness.initial_weights([3])
