@@ -90,6 +90,9 @@ SWEEPS: dict[str, dict[str, Any]] = {
     "deep and wide": {**TABLE, "widths": [200], "depths": [3], "lrs": [0.1], "seeds": 1, "steps": 1_500},
     "260,000 weights": {"widths": [512], "depths": [2], "lrs": [0.1], "seeds": 2, "steps": 3_000},
     "4,000,000 weights": {"widths": [2_000], "depths": [2], "lrs": [0.1], "seeds": 1, "steps": 100},
+    "16,000,000 weights": {"widths": [4_000], "depths": [2], "lrs": [0.1], "seeds": 2, "steps": 100},
+    "10,000 units": {**TABLE, "widths": [10_000], "depths": [1], "lrs": [0.1], "seeds": 2, "steps": 100},
+    "ten steps": {"widths": [200], "depths": [3], "lrs": [0.1, 1], "seeds": 250, "steps": 10, "records": 2},
     "depth 32": {"widths": [8], "depths": [32], "lrs": [0.01, 0.1], "steps": 5_000},
     "100,000 runs": {
         "widths": [4, 8],

@@ -174,8 +174,8 @@ def _simulate(
             error_noise += noise.of_sum(len(weight), product(transpose(weight_size), delta))
         in_bias = None if note.layer.bias is None else per_row.sum(axis=1, keepdims=True)
         errors.append(Layer(in_weight, in_bias))
-        for error in errors[-1].tensors():
-            error += y.shape[1] * repeats * noise.tiny
+        for tensor in errors[-1].tensors():
+            tensor += y.shape[1] * repeats * noise.tiny
     gradients = [link.gradient.weight for link in found if network.l2]
     return _Simulated(errors[::-1], gradients, kink, unstable, saturated, converged)
 

@@ -15,7 +15,7 @@ from harness.training import packing
 from harness.training.memory import aligned, in_corner
 from harness.training.shape import Shape, wide_block_rows
 
-LEAST_BLOCK_ROWS = 600  # with fewer, adding up the blocks' gradients costs more than the cache saves
+USUAL_BLOCK_ROWS = 600  # fewer pay only in very wide layers, since their gradients must be added up
 # Narrow networks mostly wait for their inputs, so they take smaller blocks, whose inputs stay in the cache.
 NARROW_UNITS, CACHED_INPUTS, LEAST_NARROW_BLOCK_ROWS = 16, 150_000, 150
 
@@ -47,7 +47,7 @@ class Cohort:
 
 
 def _block_rows(network: Network, sizes: tuple[int, ...]) -> int:
-    rows = wide_block_rows(network, sizes) or max(LEAST_BLOCK_ROWS, ELEMENTS_AT_ONCE // max(sizes[1:]))
+    rows = wide_block_rows(network, sizes) or max(USUAL_BLOCK_ROWS, ELEMENTS_AT_ONCE // max(sizes[1:]))
     if sizes[1] > NARROW_UNITS:
         return rows
     return min(rows, max(LEAST_NARROW_BLOCK_ROWS, CACHED_INPUTS // sizes[0]))

@@ -65,7 +65,7 @@ def write_tables(folder: Path, store: Store, settings: Settings, runs: Sequence[
             tables = _unfold(store.take(runs[start : start + window]), settings.recorded_steps)
             for name in tables.keys() - writers.keys():
                 path = str(files.enter_context(replacing(folder / name)))
-                writers[name] = open_writers.enter_context(_writer(path, tables[name].schema))
+                writers[name] = open_writers.enter_context(_writer(name, path, tables[name].schema))
             _finish(writing)
             writing = [pool.submit(writers[name].write_table, table) for name, table in tables.items()]
         _finish(writing)
@@ -76,10 +76,10 @@ def _finish(futures: list[Future[None]]) -> None:
         future.result()
 
 
-def _writer(path: str, schema: pa.Schema) -> Any:
-    if path.endswith(".csv"):
+def _writer(name: str, path: str, schema: pa.Schema) -> Any:
+    if name.endswith(".csv"):
         return pyarrow.csv.CSVWriter(path, schema)
-    compression = None if "manual" in schema.names else "snappy"  # weights do not shrink
+    compression = None if name == "weights.parquet" else "snappy"  # weights do not shrink
     return pyarrow.parquet.ParquetWriter(
         path, schema, use_dictionary=INDEX_COLUMNS, write_statistics=KEYS, compression=compression
     )

@@ -14,7 +14,10 @@ from harness.training.trainer import Call, Trainer
 
 
 class RecordingTrainer(Trainer):
-    """Records need the `widths` of the runs: of each one's widest hidden layer, without padding."""
+    """Records need the `widths` of the runs: of each one's widest hidden layer, without padding.
+
+    Gradients do without them.
+    """
 
     def __init__(
         self,

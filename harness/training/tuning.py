@@ -157,6 +157,7 @@ def _keep(shape: Shape, keep: Array, gradient: list[Layer]) -> Array:
     """Have updates wait for the first layer's gradient.
 
     XLA may otherwise update a layer before the error has passed down through it, and so needs a copy of it.
+    It does that only with compiled records on a table of one row. Elsewhere the wait costs up to a tenth.
     """
     if shape.rows > 1 or shape.is_small or not shape.compiled_records:
         return keep
