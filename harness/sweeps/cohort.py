@@ -12,7 +12,7 @@ from harness.problem.network import Array, Layer, Network
 from harness.sweeps.job import Job
 from harness.sweeps.settings import Settings
 from harness.training import packing
-from harness.training.memory import aligned, in_corner
+from harness.training.arrays import aligned, in_corner
 from harness.training.shape import Shape, wide_block_rows
 
 USUAL_BLOCK_ROWS = 600  # fewer pay only in very wide layers, since their gradients must be added up

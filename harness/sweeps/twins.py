@@ -12,10 +12,10 @@ from harness.sweeps.records import Snapshots
 from harness.sweeps.settings import Settings
 from harness.sweeps.spare_core import SpareCore
 from harness.training import packing
+from harness.training.arrays import joined
 from harness.training.batches import RowOrder
 from harness.training.compiler import loss_kernel, training_kernel
 from harness.training.losses import losses
-from harness.training.memory import joined
 from harness.training.recording_trainer import RecordingTrainer
 from harness.training.shape import SIDES, Shape
 from harness.training.trainer import Legs, Progress, Trainer

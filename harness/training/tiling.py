@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from harness.problem.network import Array
-from harness.training.memory import in_corner
+from harness.training.arrays import in_corner
 from harness.training.shape import Shape
 
 

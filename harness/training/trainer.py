@@ -7,8 +7,9 @@ import numpy as np
 from harness import autodiff
 from harness.problem.dataset import Problem
 from harness.problem.network import Array
+from harness.training.arrays import joined
 from harness.training.compiler import reusable_types, training_kernel
-from harness.training.memory import Spent, joined, on_device, spent_on
+from harness.training.memory import Spent, on_device, spent_on
 from harness.training.shape import Shape
 from harness.training.steps import NEVER, Tiles, Trained
 from harness.training.tiling import Tiling

@@ -69,6 +69,7 @@ def test_neither_a_resume_nor_the_split_into_jobs_changes_a_bit(lay_out, interru
     whole = harness.sweep(**options, jobs=1)
     with interrupted(lambda store, job: job.step >= 7) as patch:
         patch.setattr(plan, "LEAST_JOB_SECONDS", 0)
+        patch.setattr(slices, "LONGEST_CALL_SECONDS", 0)
         harness.sweep(out=tmp_path, **options, jobs=3)
     resumed = harness.sweep(out=tmp_path, **options)
     for table in TABLES:
