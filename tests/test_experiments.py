@@ -38,7 +38,7 @@ def test_a_script_runs_by_itself(python, tmp_path):
 
 
 def test_the_survey_times_a_grid(python):
-    result = python(SCRIPTS / "benchmarks/survey.py", "--first", "3", "--grids", "1")
+    result = python(SCRIPTS / "benchmarks/survey.py", "--first", "12036", "--grids", "1")
     assert re.search(r"Slower than plain JAX: [01] of 1", result.stdout), result.stderr
 
 
