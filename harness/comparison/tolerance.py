@@ -47,7 +47,8 @@ def rounding(network: Network, layers: Sequence[Layer], x: Array, y: Array, repe
     wide = [layer.map(lambda tensor: np.asarray(tensor, np.float64)[..., None]) for layer in layers]
     rows, runs = x.shape[1], layers[0].weight.shape[2]
     units = sum(len(layer.weight) for layer in layers)
-    block = max(1, ELEMENTS_AT_ONCE // (DRAWS * runs * units))
+    weights = sum(layer.weight.size for layer in layers)  # each block of rows gives an error for every one
+    block = max(1, max(ELEMENTS_AT_ONCE, weights) // (DRAWS * runs * units))
     x, y = x.astype(np.float64)[..., None], y.astype(np.float64)[..., None]
     with np.errstate(all="ignore"):
         blocks = (np.s_[:, start : start + block] for start in range(0, rows, block))
@@ -109,6 +110,13 @@ def _spread(draws: Array) -> Array:
     return (np.pi / 2) ** 0.5 * abs(draws).mean(axis=3, keepdims=True)
 
 
+def _carried(matrix: Array, draws: Array) -> Array:
+    """The product of each run's matrix with its draws. As further rows, they all share one pass over it."""
+    units, rows, runs, _ = draws.shape
+    as_rows = draws.transpose(2, 3, 1, 0).reshape(runs, DRAWS * rows, units)
+    return (as_rows @ matrix[..., 0].T).reshape(runs, DRAWS, rows, -1).transpose(3, 2, 0, 1)
+
+
 def _anywhere(condition: Array) -> Array:
     return condition.any(axis=(0, 1, 3))
 
@@ -131,7 +139,7 @@ def _simulate(
         magnitude = product(weight_size, abs(note.a_in)) + (0 if bias is None else abs(bias))
         z_noise = noise.of_sum(weight.shape[1] + 1, magnitude)
         if a_noise is not None:
-            z_noise += product(weight, a_noise)
+            z_noise += _carried(weight, a_noise)
         reach = MARGIN * _spread(z_noise)
         if name in (*ROUNDINGS, "softmax"):
             unstable = unstable | _anywhere(~(reach <= 1))
@@ -167,11 +175,12 @@ def _simulate(
             note.slope * error_noise + link.error * slope_noise + noise(2 * u * delta + second_order)
         )
         per_row = _spread(delta_noise) + _growth(rows * repeats + 1) * u * delta
-        in_weight = product_with_transpose(per_row, a_in + input_spread)
+        factors = [(per_row, a_in + input_spread)]
         if note is not notes[0]:
-            in_weight += product_with_transpose(delta, input_spread)
-            error_noise = product(transpose(weight), delta_noise)
+            factors.append((delta, input_spread))
+            error_noise = _carried(transpose(weight), delta_noise)
             error_noise += noise.of_sum(len(weight), product(transpose(weight_size), delta))
+        in_weight = product_with_transpose(*(np.hstack(side) for side in zip(*factors, strict=True)))
         in_bias = None if note.layer.bias is None else per_row.sum(axis=1, keepdims=True)
         errors.append(Layer(in_weight, in_bias))
         for tensor in errors[-1].tensors():
