@@ -17,14 +17,18 @@ def as_path(name: str, value: object) -> Path:
     return Path(value).expanduser()
 
 
+def send_to_disk(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` whole, or not at all."""
     temporary = path.with_name(f"{TEMPORARY}{uuid4().hex}{path.suffix}")
     try:
         yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())
+        send_to_disk(temporary)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

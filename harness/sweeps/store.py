@@ -103,7 +103,7 @@ class Store:
         for (path, offset), alike in groupby((path, row - n) for n, (path, row) in enumerate(places)):
             stretches.append(tables[path].slice(offset + taken, len(list(alike))))
             taken += len(stretches[-1])
-        return pa.concat_tables(stretches).combine_chunks()
+        return pa.concat_tables(stretches)
 
     def checkpoint(self, job: Job) -> None:
         layout = [job.shape.lanes, job.shape.stacked, job.shape.tiles, *job.shape.sizes]

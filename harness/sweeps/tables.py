@@ -12,7 +12,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from harness.arrow import flattened, to_arrow, to_numpy
-from harness.folders import replacing
+from harness.folders import replacing, send_to_disk
 from harness.problem.network import Array
 from harness.sweeps.settings import KEYS, Run, Settings
 from harness.sweeps.store import Store
@@ -25,13 +25,15 @@ def _unfold(stored: pa.Table, steps: Array) -> dict[str, pa.Table]:
     def lists(table: str) -> dict[str, Any]:
         prefix = f"{table}."
         return {
-            n.removeprefix(prefix): stored[n].chunk(0) for n in stored.column_names if n.startswith(prefix)
+            name.removeprefix(prefix): stored[name] for name in stored.column_names if name.startswith(prefix)
         }
 
     def tidy(table: str, repeats: Any, **index: Array) -> pa.Table:
         keys = {key: np.repeat(to_numpy(stored[key]), repeats) for key in KEYS}
         places = {name: to_arrow(values) for name, values in (keys | index).items()}
-        return pa.table(places | {name: flattened(values) for name, values in lists(table).items()})
+        return pa.table(
+            places | {name: flattened(values.combine_chunks()) for name, values in lists(table).items()}
+        )
 
     layers = to_numpy(stored["depth"]) + 1
     per_record = np.repeat(layers, len(steps))
@@ -39,7 +41,7 @@ def _unfold(stored: pa.Table, steps: Array) -> dict[str, pa.Table]:
     layer_numbers = (
         np.arange(per_record.sum()) - np.repeat(np.cumsum(per_record) - per_record, per_record) + 1
     )
-    runs = stored.select([name for name in stored.column_names if "." not in name])
+    runs = stored.select([name for name in stored.column_names if "." not in name]).combine_chunks()
     return {
         "runs.parquet": runs,
         "runs.csv": runs,
@@ -58,16 +60,21 @@ def write_tables(folder: Path, store: Store, settings: Settings, runs: Sequence[
         WINDOW_NUMBERS // (settings.records * len(largest) + settings.setup.network.parameters(largest) // 4),
     )
     writers: dict[str, Any] = {}
+    paths: dict[str, Path] = {}
     writing: list[Future[None]] = []
     # Every writer is closed before any file takes its place.
-    with ExitStack() as files, ExitStack() as open_writers, ThreadPoolExecutor(4) as pool:
+    with ExitStack() as files, ExitStack() as open_writers, ThreadPoolExecutor(10) as pool:
         for start in range(0, len(runs), window):
             tables = _unfold(store.take(runs[start : start + window]), settings.recorded_steps)
             for name in tables.keys() - writers.keys():
-                path = str(files.enter_context(replacing(folder / name)))
-                writers[name] = open_writers.enter_context(_writer(name, path, tables[name].schema))
+                paths[name] = files.enter_context(replacing(folder / name))
+                writers[name] = open_writers.enter_context(
+                    _writer(name, str(paths[name]), tables[name].schema)
+                )
             _finish(writing)
             writing = [pool.submit(writers[name].write_table, table) for name, table in tables.items()]
+            if start:  # the disk takes the earlier windows meanwhile
+                writing += [pool.submit(send_to_disk, path) for path in paths.values()]
         _finish(writing)
 
 
