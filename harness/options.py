@@ -15,7 +15,7 @@ from harness.manual.procedures import PROCEDURES
 from harness.problem.builtin import PROBLEMS, TAKEN_AS_THEY_ARE, builtin_dataset
 from harness.problem.dataset import Dataset, Problem, prepare
 from harness.problem.network import OUTPUT_FOR_LOSS, Layer, Network, sizes_of
-from harness.problem.weights import INITS, draw_stack, to_layers
+from harness.problem.weights import INITS, Draws, to_layers
 
 SIGMOIDS = ("stable", "stock")
 
@@ -39,12 +39,13 @@ class Setup:
         """The hidden sizes of the caller's own weights."""
         return None if isinstance(self.init, str) else sizes_of(self.init)[1:-1]
 
-    def initial_stack(self, hidden: tuple[int, ...], seeds: list[int]) -> list[Layer]:
+    def initial_stack(self, draws: Draws) -> list[Layer]:
         """A network for each seed, along a last axis."""
         if isinstance(self.init, str):
-            return draw_stack(self.network, self.problem.sizes(hidden), self.init, seeds, self.init_scale)
+            return draws.stack(self.network, self.init, self.init_scale)
+        count = len(draws.seeds)
         given = (layer._replace(weight=self.init_scale * layer.weight) for layer in self.init)
-        return [layer.map(lambda tensor: np.repeat(tensor[..., None], len(seeds), axis=2)) for layer in given]
+        return [layer.map(lambda tensor: np.repeat(tensor[..., None], count, axis=2)) for layer in given]
 
     def require_size(
         self, hidden: tuple[int, ...], copies: int, row_copies: int, fixed: float = 400e6

@@ -17,7 +17,7 @@ from harness.manual.chain import loss_and_gradient
 from harness.manual.procedures import links_at_rate
 from harness.options import make_setup
 from harness.problem.network import Array, Layer, Network
-from harness.problem.weights import first_of, to_layers, to_weights
+from harness.problem.weights import Draws, first_of, to_layers, to_weights
 from harness.text import counted, printable
 
 DEFAULT_HIDDEN = (5,)
@@ -67,7 +67,7 @@ def compare(
     sizes = next(choice for choice in (setup.given_hidden, sizes, DEFAULT_HIDDEN) if choice is not None)
     setup.require_size(sizes, copies=16, row_copies=10)
     network, x, y = setup.network, setup.problem.x, setup.problem.y
-    layers = first_of(setup.initial_stack(sizes, [seed]))
+    layers = first_of(setup.initial_stack(Draws(setup.problem.sizes(sizes), [seed])))
     links = links_at_rate(setup.manual, lr, len(layers))
     if explain:
         require_small(layers, x.shape[1])

@@ -1,13 +1,14 @@
 """Initial weights, and the form in which callers hand weights over and get them back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from harness.errors import InputError
-from harness.problem.network import Layer, Network
+from harness.problem.network import Array, Layer, Network
 
 # One entry per layer: an (out, in) matrix, or with biases a pair of it and an (out,) vector.
 type Weights = Sequence[Any]
@@ -15,28 +16,42 @@ type Weights = Sequence[Any]
 INITS = ("glorot", "uniform", "normal", "zeros")
 
 
-def draw_stack(
-    network: Network, sizes: Sequence[int], init: str, seeds: Sequence[int], scale: float = 1.0
-) -> list[Layer]:
-    """A network for each seed, along a last axis. Biases start at zero.
+class Draws:
+    """Each seed's random numbers for a network of these sizes: float64, layer after layer from one generator.
 
-    Each is drawn in float64, layer after layer from one generator, and then cast.
+    A run's start and its probes are made from the same uniform numbers, which are drawn once.
     """
-    ends = np.cumsum([fan_in * fan_out for fan_in, fan_out in pairwise(sizes)])
-    drawn = np.zeros((len(seeds), ends[-1]))
-    if init != "zeros":
-        fill = np.random.Generator.standard_normal if init == "normal" else np.random.Generator.random
-        for seed, row in zip(seeds, drawn, strict=True):
+
+    def __init__(self, sizes: Sequence[int], seeds: Sequence[int]) -> None:
+        self.sizes, self.seeds = sizes, seeds
+
+    def stack(self, network: Network, init: str, scale: float = 1.0) -> list[Layer]:
+        """A network for each seed, along a last axis. Biases start at zero."""
+        layers = []
+        for numbers in (
+            self._drawn(np.random.Generator.standard_normal) if init == "normal" else self._uniform
+        ):
+            fan_out, fan_in, count = numbers.shape
+            if init == "glorot":  # uniform within +-sqrt(6 / (fan_in + fan_out))
+                weight = (numbers - 0.5) * (2 * (6 / (fan_in + fan_out)) ** 0.5) * scale
+            else:
+                weight = numbers * (0 if init == "zeros" else scale)
+            bias = np.zeros((fan_out, 1, count), network.dtype) if network.bias else None
+            layers.append(Layer(weight.astype(network.dtype, copy=False), bias))
+        return layers
+
+    @cached_property
+    def _uniform(self) -> list[Array]:
+        return self._drawn(np.random.Generator.random)
+
+    def _drawn(self, fill: Callable[..., Array]) -> list[Array]:
+        """(out, in, seeds) for each layer."""
+        ends = np.cumsum([fan_in * fan_out for fan_in, fan_out in pairwise(self.sizes)])
+        drawn = np.empty((len(self.seeds), ends[-1]))
+        for seed, row in zip(self.seeds, drawn, strict=True):
             fill(np.random.default_rng(seed), out=row)
-    layers = []
-    for (fan_in, fan_out), weight in zip(pairwise(sizes), np.split(drawn.T, ends[:-1]), strict=True):
-        if init == "glorot":  # uniform within +-sqrt(6 / (fan_in + fan_out))
-            weight -= 0.5
-            weight *= 2 * (6 / (fan_in + fan_out)) ** 0.5
-        weight *= scale
-        bias = np.zeros((fan_out, 1, len(seeds)), network.dtype) if network.bias else None
-        layers.append(Layer(weight.reshape(fan_out, fan_in, -1).astype(network.dtype, copy=False), bias))
-    return layers
+        layers = zip(np.split(drawn.T, ends[:-1]), pairwise(self.sizes), strict=True)
+        return [numbers.reshape(fan_out, fan_in, -1) for numbers, (fan_in, fan_out) in layers]
 
 
 def first_of(stack: Sequence[Layer]) -> list[Layer]:
@@ -44,7 +59,7 @@ def first_of(stack: Sequence[Layer]) -> list[Layer]:
 
 
 def draw_layers(network: Network, sizes: Sequence[int], init: str, seed: int) -> list[Layer]:
-    return first_of(draw_stack(network, sizes, init, [seed]))
+    return first_of(Draws(sizes, [seed]).stack(network, init))
 
 
 def to_layers(weights: Weights, name: str, dtype: str | None = None) -> list[Layer]:

@@ -1,6 +1,6 @@
 """The runs of a job that have the same width, and so the same place in the padded weights."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.measures import ELEMENTS_AT_ONCE
 from harness.problem.network import Array, Layer, Network
+from harness.problem.weights import Draws
 from harness.sweeps.job import Job
 from harness.sweeps.settings import Settings
 from harness.training import packing
@@ -27,14 +28,18 @@ class Cohort:
     bias: bool
     parameters: int
     block_rows: int  # how many of one network's rows to evaluate at once
-    positions: Array | slice  # of its parameters among the padded ones
-    seeds: Array
+    positions: Array | None  # of its parameters among the padded ones, if there is padding
     lrs: Array
+    draws: Draws  # once for each seed
+    run_seeds: Array | slice  # each run's place among those seeds
 
     def unpadded(self, weights: Array) -> Array:
         """The cohort's own (..., runs, parameters) out of the job's."""
         own = weights[..., self.members, :]
-        return own if self.parameters == own.shape[-1] else own.take(self.positions, axis=-1)
+        return own if self.positions is None else own.take(self.positions, axis=-1)
+
+    def per_run(self, per_seed: Sequence[Layer]) -> list[Layer]:
+        return [layer.map(itemgetter((..., self.run_seeds))) for layer in per_seed]
 
     def layers(self, flat: Array) -> list[Layer]:
         """(count, parameters) as layers of (out, in, count)."""
@@ -53,28 +58,36 @@ def _block_rows(network: Network, sizes: tuple[int, ...]) -> int:
     return min(rows, max(LEAST_NARROW_BLOCK_ROWS, CACHED_INPUTS // sizes[0]))
 
 
+def _drawn_once(sizes: tuple[int, ...], seeds: Array) -> tuple[Draws, Array | slice]:
+    distinct, places = np.unique_inverse(seeds)
+    if len(distinct) == len(seeds):  # then nothing has to be copied
+        return Draws(sizes, seeds.tolist()), slice(None)
+    return Draws(sizes, distinct.tolist()), places
+
+
 def cohorts(settings: Settings, job: Job) -> list[Cohort]:
     found, start, network, padded = [], 0, job.shape.network, job.shape.sizes
     for size, members in groupby(job.runs, lambda run: (run.width, run.depth)):
         _, _, lrs, seeds = map(np.array, zip(*members, strict=True))
         sizes = settings.sizes(*size)
-        positions = slice(None) if sizes == padded else packing.positions(sizes, padded, network.bias)
+        positions = None if sizes == padded else packing.positions(sizes, padded, network.bias)
         place = slice(start, start + len(seeds))
         parameters, block_rows = network.parameters(sizes), _block_rows(network, sizes)
-        found.append(Cohort(place, sizes, network.bias, parameters, block_rows, positions, seeds, lrs))
+        drawn = _drawn_once(sizes, seeds)
+        found.append(Cohort(place, sizes, network.bias, parameters, block_rows, positions, lrs, *drawn))
         start = place.stop
     return found
 
 
-def padded_weights(
-    shape: Shape, groups: list[Cohort], draw: Callable[[tuple[int, ...], list[int]], Sequence[Layer]]
-) -> Array:
-    """A job's (runs, parameters), from `draw(sizes, seeds)`. Runs of one seed and size share a draw."""
+def padded_weights(shape: Shape, groups: list[Cohort], stacks: Iterable[Sequence[Layer]]) -> Array:
+    """A job's (runs, parameters), from each cohort's networks per seed."""
     weights = aligned((groups[-1].members.stop, shape.parameters), shape.network.dtype)
-    weights.fill(0)
-    for cohort in groups:
-        seeds, run_seed = np.unique(cohort.seeds, return_inverse=True)
-        rooms = packing.to_layers(weights[cohort.members].T, shape.sizes, cohort.bias)
-        for room, layer in zip(rooms, draw(cohort.sizes, seeds.tolist()), strict=True):
-            layer.map(itemgetter((..., run_seed))).map(in_corner, room)
+    for cohort, stack in zip(groups, stacks, strict=True):
+        own = weights[cohort.members]
+        if cohort.positions is not None:
+            own.fill(0)
+        for room, layer in zip(
+            packing.to_layers(own.T, shape.sizes, cohort.bias), cohort.per_run(stack), strict=True
+        ):
+            layer.map(in_corner, room)
     return weights

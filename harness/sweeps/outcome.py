@@ -39,7 +39,7 @@ def _relative(gap: Array, size: Array) -> Array:
 def _lists(rows: list[Array]) -> pa.Array:
     """One list per row of each (runs, ...) array."""
     lengths = np.concatenate([np.full(len(block), block[0].size) for block in rows])
-    values = np.concatenate([block.ravel() for block in rows])
+    values = np.concatenate(rows, axis=None) if len(rows) > 1 else rows[0].ravel()
     return pa.LargeListArray.from_arrays(
         to_arrow(np.cumulative_sum(lengths, include_initial=True)), to_arrow(values)
     )
@@ -88,7 +88,7 @@ def outcome(settings: Settings, job: Job) -> pa.Table:
         "layers.relative_discrepancy": np.moveaxis(relative, 0, 2),
     }
     lists = {name: _lists([values]) for name, values in per_record.items()}
-    lists["weights.sizes"] = _lists([np.tile(cohort.sizes, (len(cohort.seeds), 1)) for cohort in groups])
+    lists["weights.sizes"] = _lists([np.tile(cohort.sizes, (len(cohort.lrs), 1)) for cohort in groups])
     for side in ("manual", "autodiff"):
         lists[f"weights.{side}"] = _lists([cohort.unpadded(state[side]) for cohort in groups])
     missing = {"steps_to_converge": never, "reason": state["reason"] == ""}

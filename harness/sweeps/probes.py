@@ -6,7 +6,6 @@ learning rate are judged in float64 at fresh Glorot weights from its seed, on a 
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -17,14 +16,13 @@ from harness.manual.procedures import links_at_rate
 from harness.options import Setup
 from harness.problem.dataset import Problem
 from harness.problem.network import Array, Layer, Network
-from harness.problem.weights import draw_stack
+from harness.problem.weights import Draws
 from harness.sweeps.cohort import Cohort, padded_weights
 from harness.sweeps.job import Job
 from harness.training import cost
 from harness.training.memory import spent_on
-from harness.training.recording_trainer import RecordingTrainer
+from harness.training.recording_trainer import trainer_class
 from harness.training.shape import Shape
-from harness.training.trainer import Trainer
 
 PROBE_ROWS = 8
 ATTEMPTS = ("glorot", "positive", "centred")
@@ -50,14 +48,16 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
     for attempt in ATTEMPTS:
         if np.isin(found["verdict"], final).all():
             break
-        weights = padded_weights(shape, groups, partial(_probe, network, x, attempt))
+        probes = [_probe(network, x, attempt, cohort.draws) for cohort in groups]
+        weights = padded_weights(shape, groups, probes)
+        # The tolerances come first, while the kernel may still be compiling.
+        tolerances = [rounding(network, probe, x, y, repeats) for probe in probes]
         reference = autodiff_gradient(weights)
-        for cohort in groups:
-            own = cohort.unpadded(weights)
-            tolerance = _once_per_seed(cohort, own, lambda layers: rounding(network, layers, x, y, repeats))
-            links = links_at_rate(setup.manual, cohort.lrs, len(cohort.sizes) - 1)
-            manual = chain.loss_and_gradient(network, cohort.layers(own), x, y, links)[1]
-            judged = judge(manual, cohort.layers(cohort.unpadded(reference)), tolerance, "float64")
+        for cohort, tolerance in zip(groups, tolerances, strict=True):
+            own, theirs = (cohort.layers(cohort.unpadded(flat)) for flat in (weights, reference))
+            links = links_at_rate(setup.manual, cohort.lrs, len(own))
+            manual = chain.loss_and_gradient(network, own, x, y, links)[1]
+            judged = judge(manual, theirs, _per_run(cohort, tolerance), "float64")
             known = found["verdict"][cohort.members]
             news = ~np.isin(known, final) & ((known == "inconclusive") | (judged.verdict == "wrong"))
             for name, values in zip(
@@ -88,8 +88,7 @@ def _gradient_on(setup: Setup, shape: Shape, rows: Array, runs: int) -> Callable
         batches = np.tile(rows, (1, runs, 1))
     else:
         problem = Problem(*(table.take(rows, axis=1) for table in (problem.x, problem.y)))
-    kind = RecordingTrainer if shape.compiled_records else Trainer
-    trainer = kind(shape, "autodiff", problem, spent=spent_on(setup.problem))
+    trainer = trainer_class(shape)(shape, "autodiff", problem, spent=spent_on(setup.problem))
     rates = np.zeros((runs, shape.rates))
     return lambda weights: trainer.gradients(weights[None], rates, batches)["autodiff"][0]
 
@@ -101,8 +100,8 @@ def _telling_rows(x: Array, count: int) -> Array:
     return rows[np.linspace(0, len(rows) - 1, count).astype(int)]
 
 
-def _probe(network: Network, x: Array, attempt: str, sizes: tuple[int, ...], seeds: list[int]) -> list[Layer]:
-    layers = draw_stack(network, sizes, "glorot", seeds)
+def _probe(network: Network, x: Array, attempt: str, draws: Draws) -> list[Layer]:
+    layers = draws.stack(network, "glorot")
     if attempt == "positive":  # weights that average their inputs keep every ReLU alive
         for layer in layers:
             layer.weight[:] = abs(layer.weight) / abs(layer.weight).sum(axis=1, keepdims=True)
@@ -118,11 +117,7 @@ def _probe(network: Network, x: Array, attempt: str, sizes: tuple[int, ...], see
     return layers
 
 
-def _once_per_seed(cohort: Cohort, weights: Array, simulate: Callable[[list[Layer]], Rounding]) -> Rounding:
+def _per_run(cohort: Cohort, per_seed: Rounding) -> Rounding:
     """Runs that differ in rate alone have the same probe."""
-    if len(weights) == 1:  # which may be too large to copy lightly
-        return simulate(cohort.layers(weights))
-    _, first, run_seed = np.unique(cohort.seeds, return_index=True, return_inverse=True)
-    per_seed = simulate(cohort.layers(weights[first]))
-    tolerance: list[Layer] = [layer.map(lambda tensor: tensor[..., run_seed]) for layer in per_seed.tolerance]
-    return Rounding(tolerance, *(None if field is None else field[..., run_seed] for field in per_seed[1:]))
+    limits = (None if field is None else field[..., cohort.run_seeds] for field in per_seed[1:])
+    return Rounding(cohort.per_run(per_seed.tolerance), *limits)

@@ -38,7 +38,7 @@ class Snapshots(NamedTuple):
 
 def measure(setup: Setup, cohort: Cohort, snapshots: Snapshots, spare_core: SpareCore) -> dict[str, Array]:
     """Measures as (records, runs), and those named layer_ as (records, runs, layers)."""
-    records, runs = len(snapshots.manual), len(cohort.seeds)
+    records, runs = len(snapshots.manual), len(cohort.lrs)
     count, rows = records * runs, _rows_at_once(setup, cohort, snapshots)
     # The products see from the strides which layout this is. With one parameter, both have the same.
     is_tiny = rows * cohort.parameters <= SIDE_BY_SIDE_PRODUCTS or cohort.parameters == 1

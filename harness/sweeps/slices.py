@@ -90,7 +90,7 @@ def _next_legs(shape: Shape, unrecorded: Array, step: int, stride: int) -> Legs:
 
 def _start(settings: Settings, job: Job, groups: list[Cohort]) -> dict[str, Array]:
     setup, runs = settings.setup, len(job.runs)
-    weights = padded_weights(job.shape, groups, lambda sizes, seeds: setup.initial_stack(sizes[1:-1], seeds))
+    weights = padded_weights(job.shape, groups, (setup.initial_stack(cohort.draws) for cohort in groups))
     return {
         "manual": weights,
         "autodiff": weights,

@@ -16,9 +16,9 @@ from harness.training.arrays import joined
 from harness.training.batches import RowOrder
 from harness.training.compiler import loss_kernel, training_kernel
 from harness.training.losses import losses
-from harness.training.recording_trainer import RecordingTrainer
+from harness.training.recording_trainer import trainer_class
 from harness.training.shape import SIDES, Shape
-from harness.training.trainer import Legs, Progress, Trainer
+from harness.training.trainer import Legs, Progress
 
 
 def compilations(shape: Shape) -> list[Callable[[], object]]:
@@ -48,12 +48,9 @@ class Twins:
         self.shape, self.problem = shape, settings.setup.problem
         self.state, self.spare_core, self.last_step = state, spare_core, settings.steps
         in_turn = _seed_by_seed(seeds, shape.tile_runs) if shape.one_seed else None
-        recording = partial(RecordingTrainer, widths=[run.width for run in job.runs])
-        kind = recording if shape.compiled_records else Trainer
-        self.trainers = {side: kind(shape, side, self.problem, in_turn) for side in SIDES}
+        self.trainers = {side: trainer_class(shape)(shape, side, self.problem, in_turn) for side in SIDES}
         self.rates = np.concatenate(
-            [c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups],
-            dtype=shape.network.dtype,
+            [c.lrs[:, None] * packing.rate_mask(c.sizes, shape.sizes) for c in groups]
         )
         self.row_order = RowOrder(seeds, shape.rows, shape.batch) if shape.batch else None
 

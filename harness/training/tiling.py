@@ -34,6 +34,7 @@ class Tiling:
         by_place = np.ascontiguousarray(wanted).reshape(-1, shape.capacity, *tiled.shape[2:])
         return by_place[:, :runs] if self.places is None else by_place.take(self.places, axis=1)
 
+    @np.errstate(over="ignore")  # a learning rate beyond float32 is a diverged run
     def _tiled(self, values: Array, dtype: DTypeLike, per_tile: int, axes: tuple[int, ...]) -> Array:
         snapshots, tiles = self.shape.snapshots, self.shape.tiles
         if values.shape != (full := (snapshots, tiles * per_tile, *axes)):

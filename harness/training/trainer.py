@@ -1,6 +1,7 @@
 """Run a training kernel on NumPy arrays with one row per run."""
 
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,11 +61,14 @@ class Trainer:
         spent: Spent | None = None,
     ) -> None:
         self.shape, self.side, self.tiling = shape.for_side(side), side, Tiling(shape, in_turn)
-        self.kernel = training_kernel(self.shape)
         self.tables = on_device(problem, shape.network.dtype, rows_first=bool(shape.batch))
         self.real = np.dtype(shape.network.dtype)
         self.spent = spent or spent_on(problem)
         self.steps_since_look = 0  # for runs that repeat
+
+    @cached_property
+    def kernel(self) -> Any:
+        return training_kernel(self.shape)
 
     def advance(
         self, weights: Array, rates: Array, legs: Legs, *, target: Array, cycling: Array, orders: Array | None

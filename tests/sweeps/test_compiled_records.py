@@ -48,7 +48,7 @@ def test_the_tables_are_those_that_numpy_measures(monkeypatch, lay_out, layout, 
     in_numpy, measure = [], recorder.measure
 
     def noted(setup, cohort, snapshots, spare_core):
-        in_numpy.append(len(snapshots.manual) * len(cohort.seeds))
+        in_numpy.append(len(snapshots.manual) * len(cohort.lrs))
         return measure(setup, cohort, snapshots, spare_core)
 
     monkeypatch.setattr(recorder, "measure", noted)
@@ -60,6 +60,12 @@ def test_the_tables_are_those_that_numpy_measures(monkeypatch, lay_out, layout, 
     for twin in ("manual", "autodiff"):
         first_layers = (results.weights(*key, twin=twin)[0][0] for results in (compiled, expected))
         np.testing.assert_allclose(*first_layers, rtol=1e-10)
+
+
+def test_a_rate_that_float32_rounds_to_zero_is_not_taken_for_padding(lay_out):
+    lay_out(compiled_records=True)
+    history = harness.sweep(**GRID | {"lrs": 1e-60, "dtype": "float32", "seeds": 1, "widths": 9}).history
+    np.testing.assert_allclose(history.gradient_norm, history.gradient_norm[0], rtol=1e-5)
 
 
 @pytest.mark.parametrize("batch", [None, 8])

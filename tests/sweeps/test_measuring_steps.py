@@ -31,7 +31,7 @@ def test_the_tables_are_those_that_numpy_measures(monkeypatch, lay_out, layout, 
 
     def noted(setup, cohort, snapshots, spare_core):
         if snapshots.manual_gradient is None or snapshots.loss_autodiff is None:
-            in_numpy.append(len(snapshots.manual) * len(cohort.seeds))
+            in_numpy.append(len(snapshots.manual) * len(cohort.lrs))
         return measure(setup, cohort, snapshots, spare_core)
 
     monkeypatch.setattr(recorder, "measure", noted)

@@ -65,3 +65,15 @@ def test_a_step_on_one_row_copies_no_layer(compiled_records):
     operations = re.findall(r"= f64\[200,200\]\S* (\w+)\(", compiler.training_kernel(shape).as_text())
     assert "fusion" in operations
     assert "copy" not in operations
+
+
+@pytest.mark.parametrize("init", ["glorot", "uniform"])
+def test_a_seed_is_drawn_once_for_its_starts_and_probes(monkeypatch, init):
+    drawn, generator = [], np.random.default_rng
+    monkeypatch.setattr(np.random, "default_rng", lambda seed: drawn.append(seed) or generator(seed))
+    options = {"widths": 3, "depths": 1, "lrs": [0.1, 1], "seeds": [5, 7], "steps": 0}
+    results = harness.sweep(**options, init=init, manual="update-first")
+    assert (drawn.count(5), drawn.count(7)) == (1, 1)
+    np.testing.assert_equal(
+        results.weights(3, 1, 1, 7), harness.initial_weights([3, 3, 1], init=init, seed=7)
+    )
