@@ -4,6 +4,7 @@ Sweeps are timed beside plain_jax.py in the same run, because only ratios surviv
 """
 
 import argparse
+import csv
 import multiprocessing
 import os
 import subprocess
@@ -120,6 +121,7 @@ COMMANDS = {
     "compare --referee": ("compare --hidden 64,64 --referee", "compare(hidden=[64, 64], referee=True)"),
     "data, 200 rows": ("data table.csv", "read_data('table.csv')"),
     "data, 200,000 rows": ("data long.csv", "read_data('long.csv')"),
+    "data, the same with gaps, quotes and decimal commas": ("data typed.csv", "read_data('typed.csv')"),
     "default sweep and report": ("sweep --out default", "report(harness.sweep())"),
     "report": ("report default", "report('default')"),
     "check": (f"check {Path(__file__).parents[2] / 'tests/checking/programs/update_first.py'}", ""),
@@ -133,6 +135,8 @@ def write_data(folder: Path) -> None:
         pd.DataFrame(x).add_prefix("x").assign(y=1 / (1 + np.exp(x[:, 0] * x[:, 1] - x[:, 2]))).to_csv(
             folder / f"{name}.csv", index=False
         )
+    typed = pd.read_csv(folder / "long.csv").mask(generator.random((200_000, 7)) < 0.01)
+    typed.to_csv(folder / "typed.csv", index=False, sep=";", decimal=",", na_rep="NA", quoting=csv.QUOTE_ALL)
     images = pd.DataFrame(generator.standard_normal((10_000, 784)) / 28).add_prefix("pixel")
     images.assign(label=generator.choice(list("abcdefghij"), 10_000)).to_parquet(folder / "images.parquet")
 

@@ -39,23 +39,23 @@ def read_text(path: Path) -> str:
     return text
 
 
-def text_rows(text: str, reading: Reading, most_lines: int | None = None) -> tuple[list[Row], str]:
-    """The rows that are not empty, and the name of the delimiter."""
-    delimiter = reading.delimiter or _sniff(text)
-    text = text if most_lines is None else "\n".join(text.split("\n", most_lines)[:most_lines])
+def find_delimiter(text: str) -> str:
+    lines = [line.strip(" ") for line in text[-10 * SAMPLE_CHARACTERS :].split("\n") if line.strip()]
+    delimiter = _sniff(lines[-SAMPLE_LINES:])
+    return " " if delimiter == "\t" and all(map(_has_spaced_numbers, lines[-3:])) else delimiter
+
+
+def text_rows(text: str, delimiter: str) -> list[Row]:
+    """The rows that are not empty."""
     rows = _split(text, delimiter)
     if delimiter == "\t":
         squeezed = [Row(line, [cell for cell in cells if cell.strip()]) for line, cells in rows]
-        if not reading.delimiter and all(map(_has_spaced_numbers, rows[-3:])):
-            rows, delimiter = _split(text, " "), " "
-        elif len({len(row.cells) for row in _without_title(squeezed)}) == 1:
-            rows = squeezed  # repeated tabs only align the columns
-    return rows, next(name for name, mark in DELIMITERS.items() if mark == delimiter)
+        if len({len(row.cells) for row in _without_title(squeezed)}) == 1:
+            return squeezed  # repeated tabs only align the columns
+    return rows
 
 
-def _sniff(text: str) -> str:
-    lines = [line.strip(" ") for line in text[-10 * SAMPLE_CHARACTERS :].split("\n") if line.strip()]
-    lines = lines[-SAMPLE_LINES:]
+def _sniff(lines: list[str]) -> str:
     keep = max(3, SAMPLE_CHARACTERS // max(map(len, lines), default=1))
     # Padding is not a delimiter, and would outvote the real one.
     sample = re.sub(r" *([,;\t|]) *", r"\1", re.sub(r"([ \t])\1+", r"\1", "\n".join(lines[-keep:])))
@@ -103,10 +103,10 @@ def _holds_rows(cell: str, delimiter: str) -> bool:
     )
 
 
-def _has_spaced_numbers(row: Row) -> bool:
+def _has_spaced_numbers(line: str) -> bool:
     return any(
         not is_number(cell) and sum(map(is_number, cell.split())) > len(cell.split()) / 2 >= 1
-        for cell in row.cells
+        for cell in next(csv.reader([line], delimiter="\t", skipinitialspace=True))
     )
 
 

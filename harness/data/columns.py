@@ -1,14 +1,17 @@
 """Decide what each column holds: numbers, categories, or nothing a network can use."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cache, partial
+from operator import indexOf
 
 import numpy as np
 
-from harness.data.numbers import common_unit, decimal_evidence, is_missing, is_number, parse
+from harness.data.numbers import common_unit, decimal_evidence, is_missing, is_number, parse, plain_numbers
 from harness.data.table import Table
 from harness.errors import InputError
 from harness.problem.network import Array
@@ -24,6 +27,8 @@ _IDENTIFIER = re.compile(
     r"(?i:^(|#|no\.?|nr\.?|index|row|rownames|unnamed.*)$|(^|[ _.-])id($|[ _.-]))|[a-z](Id|ID)$"
 )
 
+type PlainNumbers = Callable[[str], Array | None]  # `plain_numbers` of one column, given a decimal mark
+
 
 @dataclass
 class Column:
@@ -37,20 +42,16 @@ class Column:
 
 
 def read_columns(table: Table, decimal: str | None) -> list[Column]:
-    plain = [None if decimal == "," else plain_numbers(cells) for cells in table.columns]
-    marks = _decimal_marks(table, plain, decimal)
+    plain: list[PlainNumbers] = [cache(partial(plain_numbers, cells)) for cells in table.columns]
+    marks = [decimal] * len(plain) if decimal else _decimal_marks(table, plain)
     if "," in marks:
         table.layout.append("decimal commas")
     columns, seen = [], Counter[str]()
-    for number, (name, cells, values, mark) in enumerate(
+    for number, (name, cells, read, mark) in enumerate(
         zip(table.names, table.columns, plain, marks, strict=True), 1
     ):
-        if isinstance(cells, np.ndarray):
-            column = Column(name, np.where(np.isfinite(cells), cells, np.nan))
-        else:
-            column = (
-                Column(name, values) if values is not None and mark == "." else _from_text(name, cells, mark)
-            )
+        values = read(mark)
+        column = _from_text(name, tuple(cells), mark) if values is None else Column(name, values)
         if column.labels is None and not column.unfit and _is_identifier(column, number, len(table.names)):
             column.unfit = "an identifier"
         seen[name] += 1
@@ -60,32 +61,23 @@ def read_columns(table: Table, decimal: str | None) -> list[Column]:
     return columns
 
 
-def plain_numbers(cells: Any) -> Array | None:
-    if isinstance(cells, np.ndarray):
-        return cells
-    try:
-        values = np.array(cells, float)
-    except ValueError:
-        return None
-    return values if np.isfinite(values).all() and "_" not in "".join(cells) else None
-
-
-def _decimal_marks(table: Table, plain: list[Any], given: str | None) -> list[str]:
+def _decimal_marks(table: Table, plain: list[PlainNumbers]) -> list[str]:
     """Each column's own cells decide; where they could go either way, the other columns do."""
-    texts = (cells for cells, values in zip(table.columns, plain, strict=True) if values is None)
-    if given or not any("," in cell and is_number(cell) for cells in texts for cell in set(cells)):
-        return [given or "."] * len(plain)
-    evidence = [
-        decimal_evidence([] if isinstance(cells, np.ndarray) else dict.fromkeys(cells))
-        for cells in table.columns
-    ]
+    texts = (cells for cells, read in zip(table.columns, plain, strict=True) if read(".") is None)
+    if not any("," in cell and is_number(cell) for cells in texts for cell in set(cells)):
+        return ["."] * len(plain)
+    evidence = []
+    for cells, read in zip(table.columns, plain, strict=True):
+        is_plain = read(".") is not None or read(",") is not None
+        distinct = () if isinstance(cells, np.ndarray) else cells if is_plain else dict.fromkeys(cells)
+        evidence.append(decimal_evidence(distinct, unanimous=is_plain))
     own = [max(votes, key=votes.__getitem__) if any(votes.values()) else None for votes, _ in evidence]
     in_file = set(own) - {None}
     marks = []
     for name, cells, mark, (_, doubtful) in zip(table.names, table.columns, own, evidence, strict=True):
         if mark is None and doubtful and len(in_file) != 1:
             raise InputError(
-                f"{table.place_word} {table.places[cells.index(doubtful)]}, column {name!r}: "
+                f"{table.place_word} {table.places[indexOf(cells, doubtful)]}, column {name!r}: "
                 f"{doubtful.strip()} could be a decimal or thousands. Say which with --decimal comma or "
                 "--decimal point."
             )
@@ -93,13 +85,13 @@ def _decimal_marks(table: Table, plain: list[Any], given: str | None) -> list[st
     return marks
 
 
-def _from_text(name: str, cells: Any, mark: str) -> Column:
+def _from_text(name: str, cells: tuple[str, ...], mark: str) -> Column:
     counts = {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
     if not counts:
         return Column(name, np.full(len(cells), np.nan), unfit="empty")
     unit = common_unit(counts) if len(counts) > 2 else ""
     parsed = {cell: parse(cell.strip().removesuffix(unit), mark) for cell in counts}
-    numbers = {cell: value for cell, value in parsed.items() if np.isfinite(value)}
+    numbers = {cell: value for cell, value in parsed.items() if math.isfinite(value)}
     present, numeric = sum(counts.values()), sum(counts[cell] for cell in numbers)
     words = present - numeric
     many_values = len(numbers) > MOST_CATEGORIES
@@ -123,8 +115,8 @@ def _from_text(name: str, cells: Any, mark: str) -> Column:
 
 def _label_key(cell: str) -> str:
     """Case, spaces, invisible characters, Unicode form and a final stop do not make another label."""
-    folded = unicodedata.normalize("NFKC", cell).casefold()
-    return "".join(c for c in folded if c.isprintable() and c != " ").removesuffix(".")
+    folded = unicodedata.normalize("NFKC", cell).casefold().replace(" ", "")
+    return (folded if folded.isprintable() else "".join(filter(str.isprintable, folded))).removesuffix(".")
 
 
 def _is_identifier(column: Column, number: int, columns: int) -> bool:

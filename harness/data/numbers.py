@@ -3,7 +3,14 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import singledispatch
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from harness.problem.network import Array
 
 MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "null", "?", "<na>", "nat", "-", "--", "\u2013", "\u2014", "."}
@@ -19,17 +26,54 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _UNIT = re.compile(r"[-+]?[\d.,]+ ?((?:[^\W\d_]|°)[^\s\d]{0,7})")
-_TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_NO_NUMBER = re.compile(r"[a-df-zA-DF-Z:/]")
 
 
 def parse(cell: str, decimal: str) -> float:
     """The cell's value under this decimal mark, or NaN."""
+    if not _PATTERNS[decimal].fullmatch(cell):
+        cell = "" if _NO_NUMBER.search(cell) else _cleaned(cell, decimal)  # cleaning is slow
+        if not _PATTERNS[decimal].fullmatch(cell):
+            return math.nan
+    digits = cell.replace("," if decimal == "." else ".", "").replace(" ", "").replace("'", "")
+    return float(digits.replace(decimal, "."))
+
+
+def _cleaned(cell: str, decimal: str) -> str:
     text = unicodedata.normalize("NFKC", cell).translate(_SIGNS).strip().removeprefix("'")
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
-        text = "-" + text[1:-1].strip()
-    elif text.endswith("-") and decimal in text:  # a ledger's; without decimals it may be a grade or a range
-        text = "-" + text[:-1]
-    return float(text.translate(_TO_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else math.nan
+        return "-" + text[1:-1].strip()
+    if text.endswith("-") and decimal in text:  # a ledger's; without decimals it may be a grade or a range
+        return "-" + text[:-1]
+    return text
+
+
+@singledispatch
+def plain_numbers(cells: Any, decimal: str) -> Array | None:
+    """What `parse` makes of a column, if each cell is missing or a bare number with this decimal mark."""
+    if (values := _bare_numbers(cells, decimal)) is not None:
+        return values
+    gaps = set(filter(is_missing, set(cells)))
+    present = [cell not in gaps for cell in cells]
+    if (numbers := _bare_numbers(list(compress(cells, present)), decimal)) is None:
+        return None
+    values = np.full(len(cells), np.nan)
+    values[present] = numbers
+    return values
+
+
+def _bare_numbers(cells: Sequence[str], decimal: str) -> Array | None:
+    try:
+        values = np.array([cell.replace(",", ".") for cell in cells] if decimal == "," else cells, float)
+    except ValueError:
+        return None
+    is_bare = not re.search("[_.]" if decimal == "," else "_", "".join(cells))
+    return values if is_bare and len(values) and np.isfinite(values).all() else None
+
+
+@plain_numbers.register
+def _plain_already(cells: np.ndarray, decimal: str) -> Array:
+    return np.where(np.isfinite(cells), cells, np.nan)
 
 
 def is_number(cell: str) -> bool:
@@ -41,14 +85,19 @@ def is_missing(cell: str) -> bool:
     return cell.strip().casefold() in MISSING
 
 
-def decimal_evidence(cells: Iterable[str]) -> tuple[dict[str, int], str | None]:
-    """How many cells only each mark can read, and one cell that the two read differently."""
+def decimal_evidence(cells: Iterable[str], *, unanimous: bool) -> tuple[dict[str, int], str | None]:
+    """How many cells only each mark can read, and one cell that the two read differently.
+
+    If one mark is known to read them all, the first vote is enough.
+    """
     votes, doubtful = {".": 0, ",": 0}, None
     for cell in cells:
         if "," in cell or "." in cell:
             point, comma = parse(cell, "."), parse(cell, ",")
             if math.isnan(point) != math.isnan(comma):
                 votes["," if math.isnan(point) else "."] += 1
+                if unanimous:
+                    break
             elif not math.isnan(point) and point != comma:
                 doubtful = doubtful or cell
     return votes, doubtful
@@ -56,5 +105,6 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[dict[str, int], str | None]:
 
 def common_unit(cells: Iterable[str]) -> str:
     """The unit, such as mm, that follows the number in every one of these cells; or nothing."""
-    units = {found[1] if (found := _UNIT.fullmatch(cell.strip())) else "" for cell in cells}
-    return units.pop() if len(units) == 1 else ""
+    units = (found[1] if (found := _UNIT.fullmatch(cell.strip())) else "" for cell in cells)
+    first = next(units)
+    return first if first and all(unit == first for unit in units) else ""

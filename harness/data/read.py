@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 
 from harness import limits
-from harness.data import bulk
-from harness.data.cells import read_text, text_rows, workbook_rows
-from harness.data.options import DELIMITERS, Reading
+from harness.data.cells import find_delimiter, read_text, text_rows, workbook_rows
+from harness.data.options import Reading
 from harness.data.select import to_dataset
-from harness.data.table import Table, find_table
+from harness.data.table import Table, find_table, text_table
 from harness.errors import InputError
 from harness.problem.dataset import Dataset
 
@@ -69,27 +68,21 @@ def _file_table(path: Path, reading: Reading) -> Table:
         table.layout.insert(0, f"Sheet {sheet}")
         return table
     text = read_text(path)
-    if len(text) > BULK_CHARACTERS and reading.decimal != ",":
-        for lines in bulk.head_lines(text):
-            with suppress(InputError):  # the whole file gives the better message
-                head, kind = _text_table(text, reading, lines)
-                if whole := bulk.extend(head, text, DELIMITERS[kind]):
-                    return whole
-    return _text_table(text, reading)[0]
+    delimiter = reading.delimiter or find_delimiter(text)
+    if len(text) > BULK_CHARACTERS:
+        from harness.data.bulk import read_in_bulk
 
-
-def _text_table(text: str, reading: Reading, most_lines: int | None = None) -> tuple[Table, str]:
-    rows, kind = text_rows(text, reading, most_lines)
-    table = find_table(rows, reading.header, commas=kind == "comma")
-    table.layout.insert(0, f"{kind.capitalize()}-separated")
-    return table, kind
+        with suppress(InputError):  # the whole file gives the better message
+            if whole := read_in_bulk(text, delimiter, reading.header):
+                return whole
+    return text_table(text_rows(text, delimiter), delimiter, reading.header)
 
 
 def _frame_table(frame: Any) -> Table:
     columns = [
         series.to_numpy(float, na_value=np.nan)
         if series.dtype.kind in "iuf"
-        else tuple("" if gap else str(value) for value, gap in zip(series, series.isna(), strict=True))
+        else tuple(map(str, np.where(series.isna(), "", series.to_numpy(object))))
         for _, series in frame.items()
     ]
     return Table([" ".join(str(name).split()) for name in frame.columns], columns, range(1, len(frame) + 1))

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.data.cells import Row
 from harness.data.numbers import is_missing, is_number
+from harness.data.options import DELIMITERS
 from harness.errors import InputError
 from harness.text import listed
 
@@ -31,6 +32,13 @@ class Table:
 
 def numbered_names(count: int) -> list[str]:
     return [f"column {number}" for number in range(1, count + 1)]
+
+
+def text_table(rows: list[Row], delimiter: str, header: bool | None) -> Table:
+    table = find_table(rows, header, commas=delimiter == ",")
+    kind = next(name for name, mark in DELIMITERS.items() if mark == delimiter)
+    table.layout.insert(0, f"{kind.capitalize()}-separated")
+    return table
 
 
 def find_table(rows: list[Row], header: bool | None, *, commas: bool) -> Table:

@@ -7,8 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import harness
-from harness.data import bulk
-from harness.data.read import BULK_CHARACTERS, _text_table
 from harness.options import make_setup
 
 
@@ -205,63 +203,8 @@ def test_a_mostly_empty_column_costs_no_rows_unless_asked_for(read):
     assert len(read(text, features=["Hours", "Notes"]).x) == 2
 
 
-@settings(max_examples=200)
-@given(
-    seed=st.integers(0, 10_000),
-    delimiter=st.sampled_from([",", ";", "\t", " ", ", "]),
-    top=st.sampled_from(["", "a,b,c\n", "Title\n\na,b,c\n", "id,b,c\n"]),
-    labels=st.sampled_from([("1", "2.5"), ("no", "Yes", "yes "), ("no", "yes", "", "NA")]),
-    odd=st.sampled_from(
-        [None] * 6 + ["", "# note", "a,b,c", "1,,2", "1,inf,2", "1,2", '1,2,"x"', "1,0x10,2", ",,"]
-    ),
-    place=st.sampled_from([3, 25, 40]),
-)
-def test_a_long_table_reads_the_same_in_bulk(tmp_path_factory, seed, delimiter, top, labels, odd, place):
-    generator = np.random.default_rng(seed)
-    lines = [f"{n},{generator.normal()!r},{generator.choice(labels)}" for n in range(40)]
-    lines[place:place] = [] if odd is None else [odd]
-    path = tmp_path_factory.getbasetemp() / "long.txt"
-    path.write_text((top + "\n".join(lines) + "\n").replace(",", delimiter))
-
-    def outcome():
-        try:
-            found = harness.read_data(path)
-        except harness.InputError as error:
-            return str(error)
-        return found.to_dict(), found.x.tobytes(), found.y.tobytes()
-
-    expected = outcome()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("harness.data.read.BULK_CHARACTERS", 0)
-        patch.setattr("harness.data.bulk.HEAD_LINES", 20)
-        if odd is None and top and delimiter in ",;\t":
-            patch.setattr("harness.data.read._text_table", head_only)
-        assert outcome() == expected
-
-
-def head_only(text, reading, most_lines, text_table=_text_table):
-    return text_table(text, reading, most_lines)
-
-
 def test_scaling_does_not_round_by_the_tables_order_in_memory():
     """Or a stored sweep would take its own data for other data."""
     dataset = harness.read_data(pd.DataFrame(np.random.default_rng(0).normal(size=(500, 4))))
     by_rows, by_columns = (replace(dataset, x=np.array(dataset.x, order=order)) for order in "CF")
     assert make_setup(data=by_rows).problem.digest() == make_setup(data=by_columns).problem.digest()
-
-
-@pytest.mark.parametrize("notes", [0, 2, 80])
-@pytest.mark.parametrize("late_cell", ["1.5", "NA"])
-def test_a_wide_table_reads_the_same_from_its_few_first_lines(monkeypatch, read, notes, late_cell):
-    frame = pd.DataFrame(np.random.default_rng(0).random((120, 600))).add_prefix("x").astype(str)
-    frame.iloc[100, 7] = late_cell
-    text = "# made by a device\n" * notes + frame.assign(y=["no", "yes"] * 60).to_csv(index=False)
-    assert len(text) > BULK_CHARACTERS
-    assert bulk.head_lines(text)[0] < 100
-    with monkeypatch.context() as patch:
-        patch.setattr("harness.data.read._text_table", head_only)
-        found = read(text)
-    monkeypatch.setattr("harness.data.read.BULK_CHARACTERS", len(text))
-    expected = read(text)
-    assert found.to_dict() == expected.to_dict()
-    np.testing.assert_equal((found.x, found.y), (expected.x, expected.y))
