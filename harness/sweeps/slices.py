@@ -23,7 +23,7 @@ SLICE_SECONDS = 2.0  # between checkpoints
 QUICKLY_STORED_WEIGHTS = 20_000_000  # with more, writing a checkpoint would take as long as a slice
 # While every core is busy, XLA holds on to memory for each product of a call, so calls are brief.
 # They are longer only where that repays moving the weights in and out.
-CALL_SECONDS, LONGEST_CALL_SECONDS, CALL_SECONDS_PER_WEIGHT = 0.07, 2.0, 1e-7
+CALL_SECONDS, LONGEST_CALL_SECONDS, CALL_SECONDS_PER_WEIGHT = 0.07, SLICE_SECONDS, 1e-7
 LONGER_WITH_RECORDS = 7  # compiled records save nothing unless a call takes many
 HELPER_THREADS = 5  # for the twins, the verdicts, the recorder and its measures, when a core is spare
 

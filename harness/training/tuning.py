@@ -15,7 +15,7 @@ from harness.training.kernel import losses, train
 from harness.training.shape import Shape
 from harness.training.steps import Hints, Trained
 
-MANY_ROWS, WIDE_UNITS, LEAST_UNITS_PER_ROW = 100, 64, 4
+MANY_ROWS, MANY_UNITS, LEAST_UNITS_PER_ROW = 100, 64, 4
 MOST_NARROW_UNITS, LEAST_INPUTS_PER_UNIT = 32, 3
 TURNED_UNITS, TURNED_CELLS = (*range(2, 9), 16, 24), 8_000  # of a tile's first layers, and of a mini-batch
 
@@ -47,7 +47,7 @@ def _has_few_rows(shape: Shape, layer: Layer) -> bool:
     """Then W^T delta is several times as fast with its rows first in memory, as delta^T W."""
     rows, units = shape.step_rows, min(layer.weight.shape)
     return (
-        not shape.is_small and 1 < rows < MANY_ROWS and units >= max(WIDE_UNITS, LEAST_UNITS_PER_ROW * rows)
+        not shape.is_small and 1 < rows < MANY_ROWS and units >= max(MANY_UNITS, LEAST_UNITS_PER_ROW * rows)
     )
 
 
@@ -72,7 +72,7 @@ def _turns_gradient(shape: Shape, layer: Layer) -> bool:
     if not reads_table or shape.is_small or units == 1 or not cost.fills_vectors(units * shape.tile_runs):
         return False
     is_narrow = units <= min(MOST_NARROW_UNITS, inputs / LEAST_INPUTS_PER_UNIT)
-    is_ragged = units <= WIDE_UNITS and not cost.fills_vectors(inputs) and library.is_used(shape)
+    is_ragged = units <= MANY_UNITS and not cost.fills_vectors(inputs) and library.is_used(shape)
     return is_narrow or is_ragged
 
 
