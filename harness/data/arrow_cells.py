@@ -24,7 +24,8 @@ class ArrowCells:
         self.texts = texts
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(chunk.to_pylist() for chunk in self.texts.chunks)
+        """Without leading spaces, as `cells.py` splits them."""
+        return chain.from_iterable(pc.ascii_ltrim(chunk, " ").to_pylist() for chunk in self.texts.chunks)
 
 
 def split_lines(lines: list[str], delimiter: str, width: int) -> list[ArrowCells] | None:

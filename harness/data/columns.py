@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from operator import indexOf
+from typing import Any
 
 import numpy as np
 
@@ -66,11 +67,7 @@ def _decimal_marks(table: Table, plain: list[PlainNumbers]) -> list[str]:
     texts = (cells for cells, read in zip(table.columns, plain, strict=True) if read(".") is None)
     if not any("," in cell and is_number(cell) for cells in texts for cell in set(cells)):
         return ["."] * len(plain)
-    evidence = []
-    for cells, read in zip(table.columns, plain, strict=True):
-        is_plain = read(".") is not None or read(",") is not None
-        distinct = () if isinstance(cells, np.ndarray) else cells if is_plain else dict.fromkeys(cells)
-        evidence.append(decimal_evidence(distinct, unanimous=is_plain))
+    evidence = list(map(_evidence, table.columns, plain, strict=True))
     own = [max(votes, key=votes.__getitem__) if any(votes.values()) else None for votes, _ in evidence]
     in_file = set(own) - {None}
     marks = []
@@ -83,6 +80,12 @@ def _decimal_marks(table: Table, plain: list[PlainNumbers]) -> list[str]:
             )
         marks.append(mark or next(iter(in_file), None) or ".")
     return marks
+
+
+def _evidence(cells: Any, read: PlainNumbers) -> tuple[dict[str, int], str | None]:
+    if read(".") is None and read(",") is None:
+        return decimal_evidence(dict.fromkeys(cells), unanimous=False)
+    return decimal_evidence(() if isinstance(cells, np.ndarray) else cells, unanimous=True)
 
 
 def _from_text(name: str, cells: tuple[str, ...], mark: str) -> Column:

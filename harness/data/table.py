@@ -66,7 +66,7 @@ def find_table(rows: list[Row], header: bool | None, *, commas: bool) -> Table:
         header = _is_header(first, rows[start + 1 :], numeric)
     body = rows[start + header :]
     names = [" ".join(cell.split()) for cell in first.cells] if header else None
-    if names and len(names) == width - 1 and _names_rows([row.cells[0] for row in body]):
+    if names and len(names) == width - 1 and _names_rows(body):
         names.insert(0, "")  # R writes no name above its row names
 
     def is_note(cells: list[str]) -> bool:
@@ -143,8 +143,10 @@ def _is_header(first: Row, rest: list[Row], numeric: list[int]) -> bool:
     return False
 
 
-def _names_rows(cells: list[str]) -> bool:
-    counting = cells == [str(number) for number in range(1, len(cells) + 1)]
+def _names_rows(body: list[Row]) -> bool:
+    cells = [row.cells[0] for row in body]
+    by_line = (row.line - body[0].line + 1 for row in body)  # which also holds for a sample of the rows
+    counting = any(cells == list(map(str, numbers)) for numbers in (range(1, len(body) + 1), by_line))
     return counting or (len(set(cells)) == len(cells) and not any(map(is_number, cells)))
 
 

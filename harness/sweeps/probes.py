@@ -52,6 +52,7 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
         weights = padded_weights(shape, groups, probes)
         # The tolerances come first, while the kernel may still be compiling.
         tolerances = [rounding(network, probe, x, y, repeats) for probe in probes]
+        del probes  # which may be large
         reference = autodiff_gradient(weights)
         for cohort, tolerance in zip(groups, tolerances, strict=True):
             own, theirs = (cohort.layers(cohort.unpadded(flat)) for flat in (weights, reference))

@@ -18,6 +18,7 @@ from harness.sweeps.settings import KEYS, Run, Settings
 from harness.sweeps.store import Store
 
 WINDOW_NUMBERS = 500_000
+WRITING_THREADS = 10  # each of the five files is written and sent to the disk at once
 INDEX_COLUMNS = [*KEYS, "step", "layer", "status", "verdict"]
 
 
@@ -63,7 +64,7 @@ def write_tables(folder: Path, store: Store, settings: Settings, runs: Sequence[
     paths: dict[str, Path] = {}
     writing: list[Future[None]] = []
     # Every writer is closed before any file takes its place.
-    with ExitStack() as files, ExitStack() as open_writers, ThreadPoolExecutor(10) as pool:
+    with ExitStack() as files, ExitStack() as open_writers, ThreadPoolExecutor(WRITING_THREADS) as pool:
         for start in range(0, len(runs), window):
             tables = _unfold(store.take(runs[start : start + window]), settings.recorded_steps)
             for name in tables.keys() - writers.keys():

@@ -25,6 +25,7 @@ ODD_CELLS = [
     "1e999",
     "1_0",
     "0x10",
+    "\u0663",
     "$3",
     "1,234",
     "1.234",
@@ -113,6 +114,7 @@ def with_gaps(frame):
 USUAL_FILES = {
     "gaps": lambda: with_gaps(table()).to_csv(index=False, na_rep="NA"),
     "as R writes": lambda: with_gaps(table()).rename(index=str).to_csv(quoting=csv.QUOTE_NONNUMERIC),
+    "R's row names": lambda: table().rename(index=lambda n: n + 1).to_csv(sep="\t", index_label=False),
     "all quoted": lambda: table().to_csv(index=False, quoting=csv.QUOTE_ALL),
     "decimal commas": lambda: with_gaps(table()).to_csv(index=False, sep=";", decimal=","),
     "no header": lambda: with_gaps(table()).to_csv(index=False, header=False, na_rep="?").replace(",", ", "),
@@ -137,6 +139,26 @@ def test_usual_files_need_no_closer_look(monkeypatch, tmp_path, kind):
     assert len(one_by_one) == 1  # the labels
     assert quick == outcome(path)
     assert not isinstance(quick, str)
+
+
+NUMBERS = table().iloc[:, :-1].set_axis(range(4), axis=1)
+HARD_FILES = {
+    "a header of numbers, quoted again": NUMBERS.to_csv(index=False)
+    + NUMBERS.to_csv(index=False, quoting=csv.QUOTE_ALL),
+    "a header of numbers, aligned again": "\n".join(
+        NUMBERS.to_string(index=False, col_space=n) for n in (9, 12)
+    ),
+    "words at first": "ERR,1,2,3\n" * 40 + NUMBERS.to_csv(index=False, header=False),
+    "a row of fixed spaces": "\xa0,,,\n".join([NUMBERS.to_csv(index=False)] * 2),
+    "Arabic digits": "\u0661,2,3,4\n".join([NUMBERS.to_csv(index=False)] * 2),
+}
+
+
+@pytest.mark.parametrize("kind", HARD_FILES)
+def test_what_the_first_lines_do_not_show_reads_the_same(tmp_path, kind):
+    (path := tmp_path / "long.txt").write_text(HARD_FILES[kind], "utf-8")
+    quick, careful = both_ways(path)
+    assert quick == careful
 
 
 def test_a_header_of_numbers_is_not_taken_for_an_example(tmp_path):
