@@ -65,7 +65,8 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
                 found, (judged.verdict, judged.reason, judged.resolution.max(axis=0)), strict=True
             ):
                 np.copyto(found[name][cohort.members], values, where=news)
-    return found
+    # Later digits mean nothing, and the last depend on how many runs were simulated at once.
+    return found | {"resolution": np.array([float(f"{value:.3g}") for value in found["resolution"].tolist()])}
 
 
 def _probe_shape(training: Shape) -> Shape:

@@ -217,3 +217,12 @@ def test_a_checkpoint_never_unpickles(tmp_path):
     np.savez(tmp_path / "a/store/trap.npz", runs=np.array([Trap()]))
     assert len(harness.sweep(out=tmp_path / "a", **SMALL | {"seeds": 3}).runs) == 6
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_resolution_does_not_depend_on_the_size_of_a_job(monkeypatch):
+    """A large job simulates its rounding on fewer rows at a time."""
+    data = np.split(np.random.default_rng(0).random((8, 4)), [3], axis=1)
+    options = {"data": data, "widths": 100, "depths": 1, "lrs": 0.1, "seeds": 64, "steps": 0}
+    together = harness.sweep(**options).runs
+    monkeypatch.setattr("harness.sweeps.plan.most_job_runs", lambda *_: 4)
+    pd.testing.assert_frame_equal(harness.sweep(**options).runs, together, check_exact=True)
