@@ -1,4 +1,3 @@
-import gc
 import os
 import subprocess
 import sys
@@ -9,8 +8,6 @@ from hypothesis import HealthCheck, settings
 from harness.cli import main
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # several processes share any GPU
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # and the cores, on which its idle threads would spin
-gc.set_threshold(100_000)  # as the command does, since tracing otherwise triggers many collections
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
