@@ -141,6 +141,22 @@ def test_usual_files_need_no_closer_look(monkeypatch, tmp_path, kind):
     assert not isinstance(quick, str)
 
 
+@pytest.mark.parametrize("notes", [0, 2, 80])
+@pytest.mark.parametrize("late_cell", ["1.5", "NA"])
+def test_a_wide_table_reads_the_same_from_a_few_of_its_lines(monkeypatch, tmp_path, notes, late_cell):
+    frame = pd.DataFrame(np.random.default_rng(0).random((120, 600))).add_prefix("x").astype(str)
+    frame.iloc[100, 7] = late_cell
+    text = "# made by a device\n" * notes + frame.assign(y=["no", "yes"] * 60).to_csv(index=False)
+    assert len(text) > read.BULK_CHARACTERS
+    (path := tmp_path / "wide.csv").write_text(text)
+    with monkeypatch.context() as patch:
+        patch.setattr(read, "text_rows", None)
+        quick = outcome(path)
+    monkeypatch.setattr(read, "BULK_CHARACTERS", len(text))
+    assert quick == outcome(path)
+    assert not isinstance(quick, str)
+
+
 NUMBERS = table().iloc[:, :-1].set_axis(range(4), axis=1)
 HARD_FILES = {
     "a header of numbers, quoted again": NUMBERS.to_csv(index=False)
