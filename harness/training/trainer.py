@@ -1,7 +1,6 @@
 """Run a training kernel on NumPy arrays with one row per run."""
 
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -65,10 +64,6 @@ class Trainer:
         self.real = np.dtype(shape.network.dtype)
         self.spent = spent or spent_on(problem)
         self.steps_since_look = 0  # for runs that repeat
-
-    @cached_property
-    def kernel(self) -> Any:
-        return training_kernel(self.shape)
 
     def advance(
         self, weights: Array, rates: Array, legs: Legs, *, target: Array, cycling: Array, orders: Array | None
@@ -141,10 +136,10 @@ class Trainer:
         )
 
     def _run(self, tiles: Tiles, keep: int) -> Trained:
-        types = reusable_types(self.shape)
+        kernel, types = training_kernel(self.shape), reusable_types(self.shape)
         spent = self.spent.take(types) if types else []
         with autodiff.full_precision():
-            found: Trained = self.kernel(spent, tiles, *self.tables, self.real.type(keep))
+            found: Trained = kernel(spent, tiles, *self.tables, self.real.type(keep))
         if not spent:
             return found._replace(weights=found.weights[0])
         weights = joined(found.weights)
