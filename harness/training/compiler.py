@@ -9,10 +9,12 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.stages import Lowered, Traced
 
 from harness import autodiff
 from harness.training import tuning, xla_options
 from harness.training.kernel import losses, train
+from harness.training.logistic import lower_with_logistic
 from harness.training.shape import Shape
 from harness.training.steps import Hints, Tiles
 
@@ -58,27 +60,34 @@ def reusable_types(shape: Shape) -> list[jax.ShapeDtypeStruct]:
     return [jax.ShapeDtypeStruct(piece, shape.network.dtype) for piece in axes]
 
 
+def _lower(shape: Shape, traced: Traced) -> Lowered:
+    """`--sigmoid stock` keeps XLA's logistic. So does a hasty kernel, since it compiles sooner."""
+    is_replaced = shape.network.dtype == "float64" and shape.sigmoid == "stable" and not shape.hasty
+    return lower_with_logistic(traced) if is_replaced else traced.lower()
+
+
 def _compile(
+    shape: Shape,
     plain: Callable[..., Any],
     hinted: Callable[..., Any],
     options: dict[str, Any],
     arguments: tuple[Any, ...],
     donated: tuple[int, ...] = (),
 ) -> Any:
-    def lowered(function: Callable[..., Any]) -> Any:
-        return jax.jit(function, donate_argnums=donated).lower(*arguments)
+    def traced(function: Callable[..., Any]) -> Traced:
+        return jax.jit(function, donate_argnums=donated).trace(*arguments)
 
     with autodiff.full_precision():
         # The hints only save time, so a version of XLA that rejects them does without.
         try:
             if jax.default_backend() != "cpu":
-                return lowered(plain).compile(REPEATABLE | GPU_OPTIONS)
+                return traced(plain).lower().compile(REPEATABLE | GPU_OPTIONS)
             # A CPU's products have full precision anyway. Asking for it makes XLA add term by term.
             with jax.default_matmul_precision("default"):
-                return lowered(hinted).compile(options)
+                return _lower(shape, traced(hinted)).compile(options)
         except jax.errors.JaxRuntimeError as error:
             logger.debug("Compiling without hints, which this version of XLA rejects: %s", error)
-        return lowered(plain).compile(REPEATABLE)
+        return traced(plain).lower().compile(REPEATABLE)
 
 
 def _shared(build: Callable[[Shape], Any]) -> Callable[[Shape], Any]:
@@ -103,6 +112,7 @@ def _shared(build: Callable[[Shape], Any]) -> Callable[[Shape], Any]:
 def training_kernel(shape: Shape) -> Any:
     """(spent pieces, tiles, x, y, keep) -> `Trained`. Call it in full precision."""
     return _compile(
+        shape,
         partial(train, shape, Hints()),
         partial(tuning.train_with_hints, shape),
         xla_options.training_options(shape),
@@ -117,6 +127,7 @@ def loss_kernel(shape: Shape) -> Any:
     _, x, y, _ = _argument_types(replace(shape, batch=None))
     weights = jax.ShapeDtypeStruct((shape.loss_capacity, shape.parameters), x.dtype)
     return _compile(
+        shape,
         partial(losses, shape, Hints()),
         partial(tuning.losses_with_hints, shape),
         xla_options.loss_options(),
