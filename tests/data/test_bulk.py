@@ -79,9 +79,10 @@ def both_ways(path, **options):
     cells=st.lists(st.tuples(st.integers(0, 59), st.integers(0, 2), st.sampled_from(ODD_CELLS)), max_size=2),
     lines=st.lists(st.tuples(st.sampled_from([3, 30, 60]), st.sampled_from(ODD_LINES)), max_size=2),
     decimal=st.sampled_from([None, None, "point", "comma"]),
+    padding=st.sampled_from(["", "", " "]),
 )
 def test_any_table_reads_the_same(
-    tmp_path_factory, seed, marks, quoting, ending, top, labels, cells, lines, decimal
+    tmp_path_factory, seed, marks, quoting, ending, top, labels, cells, lines, decimal, padding
 ):
     generator, (delimiter, mark) = np.random.default_rng(seed), marks
     digits = generator.choice([2, 3, 15])
@@ -92,7 +93,8 @@ def test_any_table_reads_the_same(
     texts = []
     for row in rows:
         csv.writer(line := io.StringIO(), delimiter=delimiter, quoting=quoting).writerow(row)
-        texts.append(line.getvalue().removesuffix("\r\n") + ending.replace(",", delimiter))
+        padded = line.getvalue().removesuffix("\r\n").replace(delimiter, delimiter + padding)
+        texts.append(padded + ending.replace(",", delimiter))
     for place, line in lines:
         texts.insert(place, line.replace(",", delimiter) + "\n")
     path = tmp_path_factory.getbasetemp() / "long.txt"

@@ -1,12 +1,19 @@
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from harness.sweeps import effort, shaping, slices
 from harness.sweeps.store import Store
-from harness.training import trainer
+from harness.training import cost, trainer
+
+
+@pytest.fixture
+def kernels_of_long_sweeps(monkeypatch):
+    """Sweeps as short as these would all be compiled hastily."""
+    monkeypatch.setattr(cost, "hasty_penalty", lambda shape: np.inf)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 import harness
 from harness.autodiff import full_precision
-from harness.training import compiler, cost, logistic
+from harness.training import compiler, logistic
 
 SWEEP = {"widths": 3, "depths": 1, "lrs": 0.1, "seeds": 1, "steps": 5}
 
@@ -18,11 +18,10 @@ def replaced(function, z):
 
 
 @pytest.fixture
-def faulty(monkeypatch):
-    """Sweeps compile as long ones do, with a logistic that is wrong in its eleventh digit."""
+def faulty(monkeypatch, kernels_of_long_sweeps):
+    """Sweeps get a logistic that is wrong in its tenth digit."""
     if jax.default_backend() != "cpu":
         pytest.skip("only a CPU's logistic is replaced")
-    monkeypatch.setattr(cost, "hasty_penalty", lambda shape: np.inf)
     monkeypatch.setattr(logistic, "logistic", lambda z, sound=logistic.logistic: sound(z) * (1 + 1e-10))
     monkeypatch.setattr("harness.training.trainer.training_kernel", compiler.training_kernel.__wrapped__)
 

@@ -1,8 +1,8 @@
-import threading
+"""Both twins train as plain NumPy does, in every layout."""
+
 from dataclasses import replace
 from itertools import product
 
-import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,39 +12,14 @@ from hypothesis import strategies as st
 
 import harness
 from harness.manual.procedures import PROCEDURES
-from harness.options import make_setup
 from harness.problem.network import Layer, Network
-from harness.sweeps import effort, job, plan, probes, shaping, slices
-from harness.sweeps.settings import Settings, make_grid
-from harness.training import compiler, cost, trainer, tuning, xla_options
+from harness.sweeps import effort, shaping
+from harness.training import tuning
 from harness.training.batches import RowOrder
-from harness.training.losses import losses
-from harness.training.shape import SEPARATE_PARAMETERS, SIDES, Shape
+from harness.training.shape import Shape
+from tests.sweeps.in_numpy import X, Y, flat, in_numpy
 
-X, Y = np.random.default_rng(0).normal(size=(6, 3)), np.eye(2)[[0, 1, 1, 0, 1, 0]]
-
-
-@pytest.fixture(autouse=True)
-def kernels_of_long_sweeps(monkeypatch):
-    """Sweeps as short as these would all be compiled hastily."""
-    monkeypatch.setattr(cost, "hasty_penalty", lambda shape: np.inf)
-
-
-def flat(weights):
-    return np.concatenate(
-        [np.ravel(t) for layer in weights for t in (layer if isinstance(layer, tuple) else [layer])]
-    )
-
-
-def in_numpy(sizes, lr, seed, steps, batch, bias, **options):
-    weights, losses = harness.initial_weights(sizes, seed=seed, bias=bias), []
-    order = RowOrder(np.array([seed]), len(X), batch or 1)(0, steps)[0]
-    for rows in order if batch else [slice(None)] * steps:
-        loss, gradient = harness.loss_and_gradient(weights, X[rows], Y[rows], lr=lr, **options)
-        pairs = zip(weights, gradient, strict=True)
-        weights = [(w[0] - lr * g[0], w[1] - lr * g[1]) if bias else w - lr * g for w, g in pairs]
-        losses.append(loss)
-    return flat(weights), np.array(losses)
+pytestmark = pytest.mark.usefixtures("kernels_of_long_sweeps")
 
 
 @pytest.mark.parametrize("switches", [{}, {"hasty": True}], ids=str)
@@ -89,35 +64,11 @@ def test_compiled_and_padded_training_equals_numpy(
     assert set(results.runs.verdict) == {"correct" if manual == "chain" or not depth else "wrong"}
 
 
-def test_only_short_sweeps_are_compiled_hastily(monkeypatch):
-    monkeypatch.undo()
-    grid = make_grid(8, 2, 0.1, 4)
-    for steps, hasty in [(100, True), (1_000_000, False)]:
-        sweep = Settings(make_setup(), steps, records=50, batch_size=None, target_loss=None)
-        assert shaping.choose_shapes(sweep, grid, 2, on_cpu=True)[8].hasty == hasty
-
-
-def test_steps_to_converge_is_exact():
-    losses = in_numpy([3, 4, 2], 1.0, 0, 600, None, True)[1]
-    run = harness.sweep(
-        data=(X, Y), scale=False, widths=4, depths=1, lrs=1, seeds=1, steps=600, records=3, target_loss=0.1
-    ).runs
-    assert run.steps_to_converge[0] == np.flatnonzero(losses <= 0.1)[0]
-
-
 @pytest.mark.parametrize("records", [50, 180])  # the second makes every call shorter than the time to a look
 def test_retiring_cycling_runs_changes_no_bit(assert_retiring_is_exact, records):
     grid = {"widths": 3, "depths": 1, "lrs": [0.01, 1, 8, 20, 30], "seeds": 3}
     options = {"steps": 20_003, "records": records, **grid}
     assert_retiring_is_exact(lambda: harness.sweep(**options))
-
-
-def test_diverged_runs_hold_one_kind_of_nan():
-    results = harness.sweep(widths=[3, 4], depths=2, lrs=1e3, seeds=3, steps=300, output="linear", l2=0.1)
-    for table in (results.runs, results.history, results.layers):
-        values = table.filter(regex="^(loss|drift|gradient_norm)").to_numpy()
-        assert np.isnan(values).any()
-        assert not np.signbit(values[np.isnan(values)]).any()
 
 
 def test_a_run_does_not_depend_on_the_grid():
@@ -130,99 +81,6 @@ def test_a_run_does_not_depend_on_the_grid():
         alone[["step", "loss_manual", "loss_autodiff"]],
         rtol=1e-11,
     )
-
-
-WIDE_TABLE = np.split(np.random.default_rng(0).random((500, 801)), [800], axis=1)  # measured in blocks
-
-
-@pytest.mark.parametrize(
-    ("data", "width", "batch"), [((X, Y), 9, None), ((X, Y), 9, 4), ((X, Y), 40, None), (WIDE_TABLE, 3, None)]
-)
-def test_records_do_not_depend_on_how_many_are_measured_at_once(monkeypatch, data, width, batch):
-    options = {
-        "widths": width,
-        "depths": 1,
-        "lrs": 0.1,
-        "seeds": 3,
-        "steps": 9,
-        "batch_size": batch,
-        "l2": 0.1,
-    }
-    together = harness.sweep(data=data, **options)
-    monkeypatch.setattr("harness.sweeps.cohort.ELEMENTS_AT_ONCE", 1)
-    singly = harness.sweep(data=data, **options)
-    for table in ("history", "layers"):
-        pd.testing.assert_frame_equal(together.read(table), singly.read(table), check_exact=True)
-
-
-@pytest.mark.parametrize("batch", [None, 2])
-def test_several_records_in_a_call_and_twins_in_parallel_change_no_bit(monkeypatch, batch):
-    options = {
-        "problem": "xor",
-        "widths": 3,
-        "depths": 1,
-        "lrs": [2, 9],
-        "seeds": 3,
-        "steps": 900,
-        "records": 300,
-    }
-    together = harness.sweep(batch_size=batch, jobs=2, **options)
-    monkeypatch.setattr(job, "LEAST_CALL_SECONDS", 0)
-    singly = harness.sweep(batch_size=batch, jobs=1, **options)
-    assert together.runs.steps_to_converge.notna().any()
-    for table in ("runs", "history", "layers"):
-        pd.testing.assert_frame_equal(together.read(table), singly.read(table), check_exact=True)
-
-
-def test_a_job_takes_up_a_core_that_falls_free_and_changes_no_bit(monkeypatch):
-    xor = Settings(make_setup(problem="xor"), 60, 20, None, None)
-    grid, core_is_spare, threads = make_grid(3, 1, 2, 3), threading.Event(), []
-    [whole] = plan.plan(xor, grid, grid.runs(), workers=1, on_cpu=True)
-    alone, advance = slices.advance(xor, whole), trainer.Trainer.advance
-
-    def noted(*given, **named):
-        threads.append(threading.current_thread())
-        if len(threads) == 10:
-            core_is_spare.set()
-        return advance(*given, **named)
-
-    monkeypatch.setattr(trainer.Trainer, "advance", noted)
-    helped = slices.advance(xor, whole, core_is_spare)
-    assert [thread is threading.current_thread() for thread in threads] == [True] * 10 + [False] * 28
-    np.testing.assert_equal(helped.state, alone.state)
-
-
-@pytest.mark.parametrize(
-    ("batch", "rows", "inputs"), [(None, 6, 3), (4, 6, 3), (4, 70_001, 3), (4, 20_001, 60)]
-)
-def test_compiled_losses_equal_numpys(monkeypatch, batch, rows, inputs):
-    data = np.split(np.random.default_rng(0).random((rows, inputs + 2)), [inputs], axis=1)
-    options = {
-        "widths": [3, 4],
-        "depths": 1,
-        "lrs": 0.5,
-        "seeds": 2,
-        "steps": 9,
-        "batch_size": batch,
-        "l2": 0.1,
-    }
-    expected = harness.sweep(data=data, manual="update-first", **options).history
-    monkeypatch.setattr("harness.sweeps.effort.COMPILED_VALUES", 0)
-    monkeypatch.setattr("harness.sweeps.effort.COMPILED_VALUES_IN_ALL", 0)
-    monkeypatch.setattr("harness.sweeps.records.autodiff", None)
-    history = harness.sweep(data=data, manual="update-first", **options).history
-    pd.testing.assert_frame_equal(history, expected, rtol=1e-13, atol=0)
-
-
-@pytest.mark.parametrize(("dtype", "l2"), [("float64", 0), ("float32", 0.1)])
-def test_compiled_losses_do_not_depend_on_how_many_runs_a_job_holds(dtype, l2):
-    generator = np.random.default_rng(0)
-    setup = make_setup(data=np.split(generator.random((20_000, 11)), [10], axis=1), dtype=dtype, l2=l2)
-    shape = Shape(setup.network, (10, 32, 1), 20_000, 16, 0, compiled_losses=True)
-    assert shape.loss_block_rows
-    weights = dict.fromkeys(SIDES, generator.normal(size=(30, 1, shape.parameters)).astype(dtype))
-    alone, among = (losses(replace(shape, tiles=tiles), setup.problem, weights) for tiles in (1, 9))
-    np.testing.assert_equal(alone, among)
 
 
 @pytest.mark.parametrize("manual", ["chain", "update-first"])
@@ -323,14 +181,6 @@ def test_a_first_layer_with_turned_sums_trains_as_numpy_does(lay_out, manual, la
         np.testing.assert_allclose(trained, flat(weights) - rate * flat(gradient), rtol=1e-11, atol=1e-15)
 
 
-@pytest.mark.parametrize("manual", ["chain", "update-first"])
-def test_only_runs_that_can_take_rows_in_blocks_are_stacked_on_many(manual):
-    x, y = np.split(np.random.default_rng(0).random((9_000, 101)), [100], axis=1)
-    long_sweep = Settings(make_setup(data=(x, y), manual=manual), 1_000, 50, None, None)
-    shape = shaping.choose_shapes(long_sweep, make_grid(4, 1, 0.1, 16), 1, on_cpu=True)[4]
-    assert (shape.lanes, bool(shape.step_block_rows)) == ((16, True) if manual == "chain" else (0, False))
-
-
 @pytest.mark.parametrize(("batch", "manual"), [(1, "chain"), (4, "chain"), (4, "update-first-recompute")])
 @pytest.mark.parametrize(("width", "lanes"), [(110, 2), (190, 0)])
 def test_large_networks_on_few_rows_train_as_numpy_does(monkeypatch, width, lanes, batch, manual):
@@ -350,17 +200,6 @@ def test_large_networks_on_few_rows_train_as_numpy_does(monkeypatch, width, lane
             np.testing.assert_allclose(trained, expected, rtol=1e-10, atol=1e-13)
 
 
-@pytest.mark.parametrize(
-    ("width", "batch", "seeds", "paired"),
-    [(4, 256, 4, True), (4, 256, 1, False), (4, 8, 4, False), (200, 256, 4, False)],
-)
-def test_twins_are_paired_where_gathering_rows_is_much_of_a_step(width, batch, seeds, paired):
-    sweep = Settings(make_setup(data=WIDE_TABLE), 1_000, 50, batch, None)
-    assert (
-        shaping.choose_shapes(sweep, make_grid(width, 1, 0.1, seeds), 1, on_cpu=True)[width].paired == paired
-    )
-
-
 def test_every_epoch_holds_every_row_once():
     order = RowOrder(np.array([0, 1]), 5, 3)
     stream = order(0, 3000).reshape(2, -1, 5)
@@ -369,140 +208,8 @@ def test_every_epoch_holds_every_row_once():
     np.testing.assert_array_equal(order(1360, 20), stream.reshape(2, -1, 3)[:, 1360:1380])
 
 
-def test_statuses_and_verdicts():
-    options = {"widths": 64, "depths": 1, "seeds": 1, "steps": 300}
-    linear = harness.sweep(output="linear", lrs=[1e-5, 0.01, 10], **options)
-    assert list(linear.runs.status) == ["descending", "converged", "diverged"]
-    assert (
-        linear.history.groupby("learning_rate")
-        .step.agg(["min", "max", "nunique"])
-        .eq([0, 300, 50])
-        .all(axis=None)
-    )
-    saturated = harness.sweep(init="uniform", lrs=0.1, **options).runs
-    assert saturated.status[0] == "stalled"
-    assert pd.isna(saturated.steps_to_converge[0])
-    assert {*linear.runs.verdict, *saturated.verdict} == {"correct"}
-
-
-def test_a_penalty_hides_no_fault_and_leaves_deep_runs_decided():
-    options = {"data": (X, Y), "scale": False, "lrs": 0.1, "steps": 0, "l2": 0.1, "batch_size": 1}
-    faulty = harness.sweep(widths=2, depths=3, seeds=30, activation="relu", manual="update-first", **options)
-    assert set(faulty.runs.verdict) == {"wrong"}
-    assert set(harness.sweep(widths=4, depths=20, seeds=4, **options).runs.verdict) == {"correct"}
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"problem": "xor", "batch_size": 1, "activation": "tanh", "depths": 1, "bias": False},
-        {"problem": "regression", "activation": "leaky-relu", "depths": 32},
-    ],
-    ids=["a first row of zeros", "vanishing activations"],
-)
-def test_a_blind_probe_does_not_acquit(monkeypatch, options):
-    monkeypatch.undo()
-    for manual, verdict in [("update-first", "wrong"), ("chain", "correct")]:
-        runs = harness.sweep(widths=2, lrs=0.1, seeds=8, steps=0, manual=manual, **options).runs
-        assert set(runs.verdict) == {verdict}
-
-
-def test_a_penalty_summed_over_blocks_of_rows_does_not_convict_the_chain():
-    x = np.random.default_rng(0).normal(size=(40_000, 30))
-    options = {"widths": 16, "depths": 2, "lrs": 0.05, "seeds": 2, "steps": 0, "activation": "relu"}
-    runs = harness.sweep(data=(x, np.tanh(x[:, 0])), l2=0.01, **options).runs
-    assert set(runs.verdict) == {"correct"}
-
-
-def test_an_undecided_neighbour_does_not_reopen_a_verdict(monkeypatch):
-    judge, probed = probes.judge, iter([["correct", "inconclusive"], ["wrong", "wrong"]])
-    monkeypatch.setattr(
-        probes, "judge", lambda *given: judge(*given)._replace(verdict=np.array(next(probed)))
-    )
-    runs = harness.sweep(widths=2, depths=1, lrs=0.1, seeds=2, steps=0).runs
-    assert list(runs.verdict) == ["correct", "wrong"]
-
-
 def test_float32_stays_float32():
     results = harness.sweep(widths=4, depths=1, lrs=0.1, seeds=1, steps=50, dtype="float32")
     assert results.weights(4, 1, 0.1, 0)[0][0].dtype == np.float32
     assert 1e-10 < results.runs.discrepancy[0] < 1e-6
     assert results.runs.verdict[0] == "correct"
-
-
-def test_a_rate_beyond_float32_keeps_its_first_record():
-    history = harness.sweep(widths=2, depths=1, lrs=1e39, seeds=1, steps=3, dtype="float32").history
-    assert history.gradient_norm[0] > 0
-
-
-def test_layers_table_matches_the_gradient():
-    layers = harness.sweep(widths=[2, 4], depths=2, lrs=0.1, seeds=1, steps=0, bias=False).layers.query(
-        "width == 2"
-    )
-    gradient = harness.loss_and_gradient(
-        harness.initial_weights([3, 2, 2, 1], bias=False), [[0.1, 0.4, 4.1]], [[0.2]]
-    )[1]
-    assert list(layers.layer) == [1, 2, 3]
-    assert list(layers.gradient_norm) == pytest.approx([np.linalg.norm(g) for g in gradient], rel=1e-12)
-
-
-@pytest.mark.parametrize("width", [2, 300])
-def test_a_faulty_twins_records_match_the_gradients(width):
-    options = {"depths": 2, "lrs": 0.1, "seeds": 1, "steps": 1, "manual": "update-first"}
-    results = harness.sweep(widths=[width, width + 2], **options)
-    layers = results.read("layers", width=width, step=0)
-    weights, x, y = harness.initial_weights([3, width, width, 1]), [[0.1, 0.4, 4.1]], [[0.2]]
-    true, stale = (
-        [flat([layer]) for layer in harness.loss_and_gradient(weights, x, y, lr=0.1, manual=manual)[1]]
-        for manual in ("chain", "update-first")
-    )
-    gaps = [abs(one - other).max() for one, other in zip(true, stale, strict=True)]
-    assert list(layers.layer) == [1, 2, 3]
-    assert list(layers.gradient_norm) == pytest.approx([np.linalg.norm(g) for g in true], rel=1e-12)
-    assert list(layers.discrepancy) == pytest.approx(gaps, rel=1e-9, abs=1e-15)
-    manual, autodiff = (flat(results.weights(width, 2, 0.1, 0, twin=twin)) for twin in ("manual", "autodiff"))
-    assert results.runs.drift[0] == abs(manual - autodiff).max() > 0
-
-
-def test_large_float32_products_keep_their_precision_whatever_the_callers_default():
-    x, y = np.split(np.random.default_rng(0).random((256, 257)), [256], axis=1)
-    before = jax.config.jax_default_matmul_precision
-    jax.config.update("jax_default_matmul_precision", "BF16_BF16_F32")
-    try:
-        results = harness.sweep(data=(x, y), widths=256, depths=2, lrs=0.1, seeds=1, steps=1, dtype="float32")
-    finally:
-        jax.config.update("jax_default_matmul_precision", before)
-    assert 0 < results.runs.relative_discrepancy[0] < 1e-4  # bfloat16 rounds at 4e-3
-
-
-def test_this_version_of_xla_takes_the_hints(caplog):
-    caplog.set_level("DEBUG", "harness")
-    for rows, lanes, stacked in [
-        (1, 16, False),
-        (4, 32, False),
-        (1, 4, True),
-        (8, 0, False),
-        (300, 2, True),
-        (9_000, 0, False),
-    ]:
-        shape = Shape(Network(), (3, 7, 1), rows, None, lanes, stacked)
-        compiler.training_kernel(shape)
-    compiler.loss_kernel(replace(shape, compiled_losses=True))
-    assert "without hints" not in caplog.text
-
-
-def test_a_small_kernel_is_given_no_memory_to_reuse():
-    """XLA would abort the process."""
-    shape = Shape(Network(), (3, 110, 110, 1), 1, None, 0)
-    assert shape.is_small
-    assert shape.parameters > SEPARATE_PARAMETERS
-    assert compiler.reusable_types(shape) == []
-
-
-def test_hints_that_xla_rejects_are_dropped(monkeypatch, caplog):
-    caplog.set_level("DEBUG", "harness")
-    monkeypatch.setattr(xla_options, "_options", lambda **_: {"xla_no_such_option": True})
-    monkeypatch.setattr(compiler, "GPU_OPTIONS", {"xla_no_such_option": True})
-    run = harness.sweep(data=(X, Y), scale=False, widths=13, depths=1, lrs=1, seeds=1, steps=20).runs
-    assert "without hints" in caplog.text
-    assert run.loss_manual[0] == pytest.approx(in_numpy([3, 13, 2], 1.0, 0, 21, None, True)[1][-1], rel=1e-12)
