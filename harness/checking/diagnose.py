@@ -42,6 +42,10 @@ class Explanation:
         ids = {finding.fault for finding in self.findings}
         return frozenset(ids - {"update-first"} if "update-first-recompute" in ids else ids)
 
+    def decay_per_step(self, fit: Fit) -> float:
+        """The largest share of a tensor that one step takes away."""
+        return fit.decay * float(self.rule.pace.max()) if self.rule else 0.0
+
     def with_variant(self, index: int, variant: Variant | None) -> Explanation:
         if variant is None:
             return self
@@ -163,8 +167,13 @@ def _with_scale_faults(found: Explanation, evidence: Evidence) -> Explanation:
     findings = []
     for index, kind, fit in found.fits:
         factor, symbol = abs(fit.scale) / common, "W" if kind == "weight" else "b"
+        step = f"rate * dL/d{symbol}"
         if fit.scale < 0:
-            findings.append(Finding("ascent", index + 1, "w += rate * dL/dw", "w -= rate * dL/dw"))
+            findings.append(Finding("ascent", index + 1, f"{symbol} += {step}", f"{symbol} -= {step}"))
+        if (kept := 1 - found.decay_per_step(fit)) < closeness:
+            old = "" if kept > -closeness else f"{kept:.3g} * {symbol} "
+            overwriting = f"{symbol} = {old}- {step}"
+            findings.append(Finding("overwritten-weights", index + 1, overwriting, f"{symbol} -= {step}"))
         if fit.carry and np.isclose(fit.carry, [1, 1 / rows], rtol=closeness).any():
             findings.append(Finding("unreset-accumulator", index + 1, "buffer += dL/dw", "buffer = dL/dw"))
         if abs(factor - 1) > closeness and not (kind == "bias" and index in faulty_biases):

@@ -10,12 +10,13 @@ from harness.checking.fit import Fit
 from harness.checking.notes import convention_notes, learning_notes
 from harness.checking.observation import Observation
 from harness.checking.result import Check, Diagnosis
-from harness.comparison.result import Comparison, one_run, weigh
+from harness.comparison.result import Comparison, LayerEvidence, one_run, weigh
 from harness.manual.faults import FIXES
 from harness.problem.network import Array, Layer, Network, sizes_of
 from harness.text import layer_list
 
 GUARD_SIZED = {"float64": 1e-4, "float32": 1e-2}  # a discrepancy that an epsilon in a denominator could cause
+ERASING_DECAY = 0.4999  # of a tensor in one step: half or more is no penalty that a network could learn under
 NOT_MODELLED = "Dropout, convolutions, normalisation layers and other activations or losses are not modelled."
 
 
@@ -66,10 +67,9 @@ def _compare_step(
                 continue
             fit = fits.get((index, kind), Fit(0, 0, 0))
             carry = 0 if found and "unreset-accumulator" in found.faults else fit.carry
+            decay = 0 if found and found.decay_per_step(fit) >= ERASING_DECAY else fit.decay * pace
             change = (
-                changes.change[number]
-                - carry * changes.previous[number]
-                + fit.decay * pace * changes.weight[number]
+                changes.change[number] - carry * changes.previous[number] + decay * changes.weight[number]
             )
             implied = (-change / (scale * pace)).reshape(exact.shape)
             tolerance = evidence.as_stored(index, kind, getattr(rounding.tolerance[index], kind)[..., 0])
@@ -154,7 +154,9 @@ def _judge(seen: Observation, evidence: Evidence, loss: str | None) -> Check:
         )
 
     layers = comparison.wrong_layers
-    places = {layer: place for layer in layers if (place := seen.update_places[layer - 1])}
+    places = {
+        one.layer: place for one in comparison.layers if one.layer in layers and (place := _place(seen, one))
+    }
     check = replace(check, verdict="wrong", wrong_layers=layers, updated_at=places)
     if found is None:
         return replace(check, summary=f"the gradient is off in {layer_list(layers)}; cause unknown.")
@@ -173,6 +175,12 @@ def _judge(seen: Observation, evidence: Evidence, loss: str | None) -> Check:
         summary=f"the gradient is off in {layer_list(layers)}, because of {names}.",
         diagnoses=diagnoses,
     )
+
+
+def _place(seen: Observation, layer: LayerEvidence) -> str:
+    """The line that updates the layer's weights; and its biases', if one of them is furthest off."""
+    places = seen.update_places[layer.layer - 1][: 2 if layer.worst_entry.startswith("b") else 1]
+    return "\n  and at ".join(dict.fromkeys(filter(None, places)))
 
 
 def _diagnosis(found: Explanation, fault: str) -> Diagnosis:
@@ -210,6 +218,11 @@ def _doubt(
                 "the layers recognised are right, but their inputs come from another trained part. "
                 f"{NOT_MODELLED}"
             )
+        if seen.activated_inputs:
+            return (
+                "the layers recognised are right, but their inputs are the activations of a layer that never "
+                "changes. If that layer should learn, its update is missing."
+            )
         if (
             network.output == "sigmoid"
             and seen.confirmed_losses == ["categorical-cross-entropy"]
@@ -224,6 +237,11 @@ def _doubt(
         return "it takes more faults to explain the steps than there are weights in the network recognised."
     if found and found.faults:
         return None
+    if found and (decay := max(found.decay_per_step(fit) for *_, fit in found.fits)) >= ERASING_DECAY:
+        return (
+            f"each step takes {decay:.0%} off some weights, which is more than weight decay would. Look for "
+            "a misplaced bracket, as in (W - dL/dW) * rate."
+        )
     if found or _worst(comparison) < GUARD_SIZED[evidence.dtype]:
         return (
             f"the steps are within {_worst(comparison):.0e} of the true gradient, but not within rounding. "

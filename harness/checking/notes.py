@@ -18,6 +18,9 @@ def convention_notes(seen: Observation, evidence: Evidence, explanation: Explana
     notes = []
     if fixed := [number for number, kind in enumerate(seen.biases, 1) if kind == "fixed"]:
         notes.append(f"The biases of {layer_list(fixed)} are never trained, so they were not judged.")
+    absent = [number for number, kind in enumerate(seen.biases, 1) if kind == "none"]
+    if 0 < len(absent) < len(seen.biases):
+        notes.append(f"There are no biases in {layer_list(absent)}, or they stay at zero.")
     if shared := [number for number, kind in enumerate(seen.biases, 1) if kind == "shared"]:
         notes.append(f"The units of {layer_list(shared)} share one bias.")
     if explanation and explanation.rule:
@@ -31,7 +34,8 @@ def convention_notes(seen: Observation, evidence: Evidence, explanation: Explana
             )
         if np.ptp(explanation.rule.pace) > 1e-9:
             notes.append("The step size varies from step to step, as under a schedule.")
-        if decay := max(fit.decay / fit.scale for *_, fit in explanation.fits):
+        decay = max(fit.decay / fit.scale for *_, fit in explanation.fits)
+        if decay and "overwritten-weights" not in explanation.faults:
             notes.append(f"An L2 penalty or weight decay was seen ({decay:.3g} per unit of the mean loss).")
     return notes
 

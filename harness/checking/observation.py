@@ -31,9 +31,10 @@ class Observation:
     confirmed_losses: list[str] = field(default_factory=list)
     other_state: bool | None = None  # whether more than the weights carries over; None if not tested
     derived_inputs: bool = False  # the inputs are computed within the step
+    activated_inputs: bool = False  # they are an activation of other numbers in it
     computes_gradient: bool = False  # the true gradient is among the step's numbers
     loop: str | None = None
-    update_places: list[str | None] = field(default_factory=list)
+    update_places: list[list[str | None]] = field(default_factory=list)  # of each layer's weights and biases
     seen: str | None = None  # why no network was recognised
     has_layers: bool = False  # though dense layers were seen
     failure: str | None = None  # why the program did not run

@@ -117,9 +117,11 @@ class Observer:
         pairs = zip(seen.activations or names, names, strict=True)
         vague = ["relu"] * (len(names) - 1) + ["linear"]
         seen.activations = [new if old == v else old for (old, new), v in zip(pairs, vague, strict=True)]
+        # While a bias is zero, any other that is zero fits in its place.
+        told = [any(step.before[n].bias.any() for step in seen.steps[:-1]) for n in range(len(kinds))]
         seen.biases = [
-            max(pair, key=["none", "fixed", "shared", "trained"].index)
-            for pair in zip(seen.biases or kinds, kinds, strict=True)
+            max(old, new, key=["none", "fixed", "shared", "trained"].index) if is_told else new
+            for old, new, is_told in zip(seen.biases or kinds, kinds, told, strict=True)
         ]
         slots = set(found.slots()[:: len(found.slots()) // 500 + 1].tolist())
         for path, indices in candidates.read.items():
@@ -130,7 +132,8 @@ class Observer:
         seen.confirmed_losses = sorted({*seen.confirmed_losses, *confirmed_losses(trace, found.batch)})
         self.read_losses(trace)
         seen.update_places = [
-            self._update_place(trace, a.weight, b.weight) for a, b in zip(before, after, strict=True)
+            [self._update_place(trace, *pair) for pair in zip(*ends, strict=True)]
+            for ends in zip(before, after, strict=True)
         ]
 
     def read_losses(self, trace: Trace) -> None:
@@ -216,6 +219,7 @@ class Observer:
         candidates, slots = found.candidates, found.slots()
         seen.computes_gradient = _computes_gradient(found)
         seen.derived_inputs = self.given is None and found.has_derived_inputs()
+        seen.activated_inputs = self.given is None and found.has_activated_inputs()
         weights = candidates.before[slots]
         others = {
             path: np.full(at.shape, np.nan)

@@ -6,6 +6,7 @@ Only the forward pass is matched, so a faulty backward pass is recognised as wel
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +57,19 @@ class Recognition:
         before = self.candidates.before
         return not np.isin(self.batch.x[:, 0], before[before == self.candidates.after]).all()
 
+    @np.errstate(all="ignore")
+    def has_activated_inputs(self) -> bool:
+        """Whether the step computes the inputs as a hidden layer would, from sums that are not among them."""
+        trace, x = self.candidates.trace, self.batch.x
+
+        def holds(values: Array) -> bool:
+            return bool(Pool(values.ravel(), trace.closeness).has(x).all())
+
+        sums = [z for z in trace.distinct_arrays if z.size == x.size and not holds(z)]
+        tried = [*product(HIDDEN, sums), *product(("sigmoid", "tanh"), [np.array(trace.scalars)])]
+        is_telling = bool(_is_fractional(x).any())
+        return is_telling and any(holds(activate(name, z.astype(float))) for name, z in tried)
+
     def last_inputs(self) -> Array:
         return _forward(self.wires, self.candidates.before, self.batch.x)[1]
 
@@ -69,6 +83,11 @@ class Miss(NamedTuple):
 
 def activate(name: str, z: Array) -> Array:
     return np.exp(log_softmax(z, SOFTMAX_AXES[name])) if name in SOFTMAX_AXES else ACTIVATIONS[name](z)[0]
+
+
+def _is_fractional(values: Array) -> Array:
+    """Not a whole number or a half, which are found anywhere."""
+    return abs(2 * values - np.rint(2 * values)) > 1e-9
 
 
 def _liveliest(table: Array) -> Array:
@@ -150,7 +169,7 @@ class _Search:
     def is_new(self, activation: str, values: Array) -> Array:
         if activation in ("relu", "leaky-relu", "linear"):
             return ~self.stored.has(abs(values)).all(axis=0)
-        return (abs(2 * values - np.rint(2 * values)) > 1e-9).any(axis=0)
+        return _is_fractional(values).any(axis=0)
 
     def chains(
         self, wires: tuple[Wire, ...], below: Array, values: Array
@@ -242,8 +261,10 @@ def recognise(
         return Miss(
             False, "it changes numbers that it reads, but none of them as the weights of a dense layer"
         )
-    wires = ranked[0][0]
+    wires = max([ranked[0][0], *(wires for wires, _ in found.values())], key=len)
     sizes = "-".join(map(str, [wires[0].weight.shape[1], *(len(wire.weight) for wire in wires)]))
+    if not candidates.changed[wires[-1].weight].any():
+        return Miss(True, f"it computes dense layers {sizes}, but the weights of the last never change")
     return Miss(
         True,
         f"it computes dense layers {sizes}, but what follows them is not a dense layer or a known loss",

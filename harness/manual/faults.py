@@ -43,6 +43,7 @@ FIXES = {
     "layer-scale": "Apply each constant factor, such as 2 or 1/N, to every weight and bias alike.",
     "untransposed-weights": "Transpose the matrix. Square layers hide this, so test with unequal sizes.",
     "unreset-accumulator": "Zero the gradient buffers before each step.",
+    "overwritten-weights": "Subtract the step from the old value: write `-=`, not `=-`.",
 }
 
 

@@ -87,6 +87,8 @@ def _to_layer(entry: Any, dtype: str | None) -> Layer:
     weight = np.array(weight, dtype)
     if weight.ndim != 2 or not weight.size:
         raise ValueError(f"got shape {weight.shape}")
+    if bias is not None and np.size(bias) != len(weight):
+        raise ValueError(f"got {np.size(bias)} biases beside a matrix of shape {weight.shape}")
     return Layer(weight, None if bias is None else np.array(bias, dtype).reshape(len(weight), 1))
 
 

@@ -80,6 +80,52 @@ def test_a_bias_that_moves_alone_is_not_taken_for_the_network(check, activation,
     assert check(source.replace(" * (1 - middle**2)", "")).faults == ["missing-slope"]
 
 
+FROM_RANDOM = FROM_ZEROS.replace(
+    "np.zeros((3, 4)), np.zeros((4, 2))", "generator.normal(size=(3, 4)), generator.normal(size=(4, 2))"
+)
+RECTIFIED = FROM_RANDOM.replace("tanh(", "maximum(0, ").replace("(1 - middle**2)", "(middle > 0)")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault", "found", "line"),
+    [
+        ("lower -= rate", "lower =- rate", "overwritten-weights", "W = - rate * dL/dW", "lower =- "),
+        ("shift -= rate", "shift =- rate", "overwritten-weights", "b = - rate * dL/db", "shift =- "),
+        ("shift -= rate", "shift += rate", "ascent", "b += rate * dL/db", "shift += "),
+    ],
+)
+def test_a_mistyped_update_is_named_with_its_line(check, old, new, fault, found, line):
+    result = check(FROM_RANDOM.replace(old, new))
+    assert (result.faults, result.wrong_layers, result.diagnoses[0].found) == ([fault], [1], [found])
+    assert line in result.updated_at[1]
+
+
+@pytest.mark.parametrize(("decay", "verdict"), [(0.5, "correct"), (9, "inconclusive")])
+def test_a_decay_that_erases_most_of_the_weights_is_no_convention(check, decay, verdict):
+    assert check(FROM_RANDOM.replace("decay = 0.1, 0", f"decay = 0.1, {decay}")).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("missing", "message"),
+    [(["lower", "shift"], "a layer that never changes"), (["upper"], "3-4-2, but the weights of the last")],
+)
+def test_a_layer_that_is_never_updated_does_not_pass(check, missing, message):
+    source = RECTIFIED
+    for name in missing:
+        source = source.replace(f"{name} -= ", "_ = ")
+    result = check(source)
+    assert result.verdict == "inconclusive"
+    assert message in result.summary
+
+
+def test_a_bias_that_stays_zero_is_not_taken_for_another(check):
+    result = check(FROM_RANDOM.replace("shift -= ", "_ = "))
+    assert (result.verdict, result.notes) == (
+        "correct",
+        ["There are no biases in layer 1, or they stay at zero."],
+    )
+
+
 def test_a_lone_layer_keeps_its_zero_penalty(check):
     source = """
 import numpy as np
