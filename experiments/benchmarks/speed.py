@@ -122,7 +122,7 @@ COMMANDS = {
     "data, 200 rows": ("data table.csv", "read_data('table.csv')"),
     "data, 200,000 rows": ("data long.csv", "read_data('long.csv')"),
     "data, the same with gaps, quotes and decimal commas": ("data typed.csv", "read_data('typed.csv')"),
-    "default sweep and report": ("sweep --out default", "report(harness.sweep())"),
+    "default sweep and report": ("sweep --out default", "report(harness.sweep(out='from-python'))"),
     "report": ("report default", "report('default')"),
     "check": (f"check {Path(__file__).parents[2] / 'tests/checking/programs/update_first.py'}", ""),
 }

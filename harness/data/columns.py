@@ -16,6 +16,7 @@ from harness.data.numbers import common_unit, decimal_evidence, is_missing, is_n
 from harness.data.table import Table
 from harness.errors import InputError
 from harness.problem.network import Array
+from harness.text import single_spaced
 
 MOST_CATEGORIES = 20
 STRAY_SHARE = 0.1
@@ -102,8 +103,8 @@ def _from_text(name: str, cells: tuple[str, ...], mark: str) -> Column:
         strays = tuple((i, cell) for i, cell in enumerate(cells) if cell in counts and cell not in numbers)
         return Column(name, np.array([numbers.get(cell, np.nan) for cell in cells]), strays=strays)
 
-    keys = {cell: _label_key(cell) for cell in counts}
-    spellings = {keys[cell]: " ".join(cell.split()) for cell in sorted(counts, key=counts.__getitem__)}
+    keys = {cell: label_key(cell) for cell in counts}
+    spellings = {keys[cell]: single_spaced(cell) for cell in sorted(counts, key=counts.__getitem__)}
     codes = {key: code for code, key in enumerate(sorted(spellings))}
     values = np.array([codes[keys[cell]] if cell in keys else np.nan for cell in cells])
     unfit = None
@@ -116,7 +117,7 @@ def _from_text(name: str, cells: tuple[str, ...], mark: str) -> Column:
     return Column(name, values, tuple(spellings[key] for key in codes), unfit=unfit)
 
 
-def _label_key(cell: str) -> str:
+def label_key(cell: str) -> str:
     """Case, spaces, invisible characters, Unicode form and a final stop do not make another label."""
     folded = unicodedata.normalize("NFKC", cell).casefold().replace(" ", "")
     return (folded if folded.isprintable() else "".join(filter(str.isprintable, folded))).removesuffix(".")

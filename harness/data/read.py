@@ -17,6 +17,7 @@ from harness.data.select import to_dataset
 from harness.data.table import Table, find_table, text_table
 from harness.errors import InputError
 from harness.problem.dataset import Dataset
+from harness.text import single_spaced
 
 MEMORY_PER_FILE_BYTE = 30
 BULK_CHARACTERS = 1_000_000  # shorter text is read before Arrow has been imported
@@ -85,7 +86,7 @@ def _frame_table(frame: Any) -> Table:
         else tuple(map(str, np.where(series.isna(), "", series.to_numpy(object))))
         for _, series in frame.items()
     ]
-    return Table([" ".join(str(name).split()) for name in frame.columns], columns, range(1, len(frame) + 1))
+    return Table(list(map(single_spaced, frame.columns)), columns, range(1, len(frame) + 1))
 
 
 def _from_arrays(x: Any, y: Any, reading: Reading) -> Dataset:

@@ -13,7 +13,7 @@ from harness.data.table import Table
 from harness.errors import InputError
 from harness.problem.dataset import Dataset
 from harness.problem.network import Array
-from harness.text import counted, listed
+from harness.text import counted, listed, single_spaced
 
 STRAYS_SHOWN = 5
 
@@ -106,7 +106,7 @@ def _unfit_features(columns: list[Column]) -> dict[str, str]:
 
 def _find(columns: list[Column], wanted: Any, option: str) -> Column:
     """A column by its name, else by its number, else by its name in another case."""
-    text = " ".join(str(wanted).split())
+    text = single_spaced(wanted)
     named = [] if isinstance(wanted, Integral) else [column for column in columns if column.name == text]
     if not named and text.isdecimal() and 1 <= int(text) <= len(columns):
         return columns[int(text) - 1]

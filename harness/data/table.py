@@ -9,7 +9,7 @@ from harness.data.cells import Row
 from harness.data.numbers import is_missing, is_number
 from harness.data.options import DELIMITERS
 from harness.errors import InputError
-from harness.text import listed
+from harness.text import listed, single_spaced
 
 SPLIT_DECIMALS = (
     "Decimal commas in a comma-separated file do this, by splitting a number such as 4,1 into two cells. "
@@ -65,7 +65,7 @@ def find_table(rows: list[Row], header: bool | None, *, commas: bool) -> Table:
     if header is None:
         header = _is_header(first, rows[start + 1 :], numeric)
     body = rows[start + header :]
-    names = [" ".join(cell.split()) for cell in first.cells] if header else None
+    names = list(map(single_spaced, first.cells)) if header else None
     if names and len(names) == width - 1 and _names_rows(body):
         names.insert(0, "")  # R writes no name above its row names
 

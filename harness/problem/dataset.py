@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,6 +81,22 @@ class Dataset:
         return printable("\n".join(lines))
 
 
+class Scaling(NamedTuple):
+    """An input is (feature - centre) / spread, and a numeric target is target_zero + output * target_unit."""
+
+    centre: Array = 0.0
+    spread: Array = 1.0
+    target_zero: Array = 0.0
+    target_unit: Array = 1.0
+
+    def inputs(self, features: Array) -> Array:
+        centred = features - self.centre
+        return np.divide(centred, self.spread, out=centred)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: np.asarray(values).tolist() for name, values in self._asdict().items()}
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """What a network sees. Samples are columns: `x` is (inputs, rows) and `y` is (outputs, rows)."""
@@ -89,7 +105,7 @@ class Problem:
     y: Array
     holdout: tuple[Array, Array] | None = None
     classifies: bool = False
-    target_unit: Array = 1.0  # one unit of `y` in the target's own units
+    scaling: Scaling = field(default_factory=Scaling)
 
     @property
     def rows(self) -> int:
@@ -110,16 +126,20 @@ def prepare(dataset: Dataset, network: Network, *, scale: bool, holdout: float =
     """Split the rows, fit the scaling on the training rows alone, and encode the target for the output."""
     held = _held_out_rows(dataset, holdout)
     scale = scale and (~held).sum() > 1
-    x, unit = dataset.x, 1.0
+    x, y, scaling = dataset.x, dataset.y, Scaling()
     if scale:
         centre, spread = _centre_and_spread(x[~held])
-        x = x - np.where(dataset.numeric_inputs, centre, 0)
-        x /= np.where(dataset.numeric_inputs, spread, 1)
+        scaling = Scaling(
+            np.where(dataset.numeric_inputs, centre, 0), np.where(dataset.numeric_inputs, spread, 1)
+        )
+        x = scaling.inputs(x)
     if dataset.classes:
-        y = np.eye(len(dataset.classes))[dataset.y]
+        y = np.eye(len(dataset.classes))[y]
         y = y[:, 1:] if len(dataset.classes) == 2 and network.output != "softmax" else y
     else:
-        y, unit = _fit_target(dataset.y, ~held, network.output) if scale else (dataset.y, 1.0)
+        if scale:
+            y, zero, unit = _fit_target(y, ~held, network.output)
+            scaling = scaling._replace(target_zero=zero, target_unit=unit)
         _require_reachable_target(y[~held], network)
 
     def columns(rows: Array) -> tuple[Array, Array]:
@@ -133,8 +153,13 @@ def prepare(dataset: Dataset, network: Network, *, scale: bool, holdout: float =
         *columns(~held if holdout else slice(None)),
         columns(held) if holdout else None,
         bool(dataset.classes),
-        unit,
+        scaling,
     )
+
+
+def class_numbers(outputs: Array) -> Array:
+    """Undo `prepare`'s encoding of classes, for (outputs, ...) targets or predictions."""
+    return (outputs[0] > 0.5).astype(int) if len(outputs) == 1 else outputs.argmax(axis=0)
 
 
 def _centre_and_spread(table: Array) -> tuple[Array, Array]:
@@ -144,14 +169,15 @@ def _centre_and_spread(table: Array) -> tuple[Array, Array]:
     return size * scaled.mean(axis=0), np.where(high > low, size * scaled.std(axis=0), 1.0)
 
 
-def _fit_target(y: Array, training: Array, output: str) -> tuple[Array, Array]:
+def _fit_target(y: Array, training: Array, output: str) -> tuple[Array, Array, Array]:
+    """The scaled targets, with `Scaling`'s zero and unit."""
     if output not in TARGET_RANGES:
         centre, unit = _centre_and_spread(y[training])
-        return (y - centre) / unit, unit[:, None]
+        return (y - centre) / unit, centre, unit
     low, high = TARGET_RANGES[output]
-    span = np.ptp(y[training], axis=0)
+    least, span = y[training].min(axis=0), np.ptp(y[training], axis=0)
     unit = np.where(span > 0, span, 1.0) / (high - low)
-    return low + (y - y[training].min(axis=0)) / unit, unit[:, None]
+    return low + (y - least) / unit, least - low * unit, unit
 
 
 def _require_reachable_target(y: Array, network: Network) -> None:

@@ -19,10 +19,18 @@ def status(loss: Array, other_loss: Array, steps: Array, target: Array) -> Array
     """Either twin's loss can make a run diverged; the manual twin's decides the rest."""
     last = loss[:, -1]
     ceiling = DIVERGED_FACTOR * np.maximum(loss[:, 0], 1)
-    halfway = loss[:, np.searchsorted(steps, steps[-1] / 2, side="right") - 1]
     bounded = np.isfinite(last) & (last <= ceiling) & (other_loss <= ceiling)
-    conditions = [~bounded, last <= target, last < (1 - DESCENDING_SHARE) * halfway]
+    conditions = [~bounded, last <= target, _is_descending(loss, steps)]
     return np.select(conditions, ["diverged", "converged", "descending"], "stalled")
+
+
+def _is_descending(loss: Array, steps: Array) -> Array:
+    """An oscillating loss can fall by chance, but neither steadily nor to stay under its earlier best."""
+    halfway = int(np.searchsorted(steps, steps[-1] / 2, side="right")) - 1
+    early, late = loss[:, : halfway + 1], loss[:, halfway:]
+    is_steady = (late[:, 1:] <= (1 + DESCENDING_SHARE) * late[:, :-1]).all(axis=1)
+    is_lower = (late < early.min(axis=1, keepdims=True)).mean(axis=1) >= 0.5
+    return (late[:, -1] < (1 - DESCENDING_SHARE) * late[:, 0]) & (is_steady | is_lower)
 
 
 def _one_nan(values: Array) -> Array:

@@ -16,6 +16,7 @@ from harness.manual.links import output_values
 from harness.manual.procedures import links_at_rate, splits_by_rows
 from harness.measures import largest_gap, size_and_norm
 from harness.options import Setup
+from harness.problem.dataset import class_numbers
 from harness.problem.network import Array, Layer
 from harness.sweeps.cohort import Cohort
 from harness.sweeps.spare_core import SpareCore
@@ -141,7 +142,7 @@ def _held_out(setup: Setup, layers: list[Layer]) -> dict[str, Array]:
     loss = chain.loss_and_error(network, notes, y)[0]
     prediction = output_values(network.output, notes[-1].z)
     if not setup.problem.classifies:
-        miss = (prediction - y) * np.reshape(setup.problem.target_unit, (-1, 1, 1))
+        miss = (prediction - y) * np.reshape(setup.problem.scaling.target_unit, (-1, 1, 1))
         return {"holdout_loss": loss, "holdout_rmse": np.sqrt((miss * miss).mean(axis=(0, 1)))}
-    right = (prediction[0] > 0.5) == y[0] if len(y) == 1 else prediction.argmax(axis=0) == y.argmax(axis=0)
+    right = class_numbers(prediction) == class_numbers(y)
     return {"holdout_loss": loss, "holdout_accuracy": np.where(np.isnan(loss), np.nan, right.mean(axis=0))}

@@ -11,7 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from harness.errors import InputError, one_of
+from harness.evaluate import predict
 from harness.folders import as_path
+from harness.problem.dataset import Scaling, class_numbers
+from harness.problem.network import Array
 from harness.problem.weights import to_weights
 from harness.sweeps.manifest import read_manifest
 from harness.sweeps.settings import KEYS
@@ -73,6 +76,31 @@ class Results:
         return to_weights(
             packing.to_layers(flat, found["sizes"][0].as_py(), self.manifest["settings"]["bias"])
         )
+
+    def predict(
+        self, rows: Any, width: int, depth: int, learning_rate: float, seed: int, *, twin: str = "manual"
+    ) -> Array:
+        """One run's prediction for raw rows: a DataFrame with the features' names, or (rows, features).
+
+        The rows are encoded and scaled as the sweep's were. Each gets its class, or its target in the
+        data's own units. A row with a missing cell gets None or NaN.
+        """
+        from harness.data.new_rows import encode
+
+        if "scaling" not in self.manifest:
+            raise InputError(
+                f"{self.folder} lacks its scaling. Run the same sweep again; no run is retrained."
+            )
+        data, scaling = self.manifest["data"], Scaling(**self.manifest["scaling"])
+        x = scaling.inputs(encode(rows, data["features"], data["categories"]))
+        network = {name: self.manifest["settings"][name] for name in ("activation", "output", "dtype")}
+        with np.errstate(all="ignore"):
+            outputs = predict(self.weights(width, depth, learning_rate, seed, twin=twin), x, **network)
+        if not data["classes"]:
+            targets = scaling.target_zero + outputs * np.asarray(scaling.target_unit)
+            return targets[:, 0] if targets.shape[1] == 1 else targets
+        classes = np.array(list(data["classes"]), object)[class_numbers(outputs.T)]
+        return np.where(np.isnan(outputs).any(axis=1), np.array(None), classes)
 
     def findings(self) -> list[str]:
         """What the runs show, a sentence or two per question."""

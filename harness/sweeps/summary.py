@@ -11,6 +11,7 @@ from harness.problem.network import Array
 from harness.sweeps.outcome import STATUSES
 from harness.text import counted, listed, printable
 
+IDLE_SHARE = 0.99  # of the loss of predicting the mean
 PARTED = 1e-6  # of drift; for float32, 1e-2
 
 
@@ -32,7 +33,7 @@ def summary(table: pa.Table, manifest: dict[str, Any]) -> list[str]:
     lines = [
         f"{opening}: manual {settings['manual']} against jax.grad in {settings['dtype']}.",
         _agreement(runs, settings["dtype"]),
-        _convergence(runs),
+        _convergence(runs) + _idleness(runs, manifest.get("constant_loss")),
         _drift(runs, settings["dtype"]),
     ]
     for column, best, name in (
@@ -63,7 +64,11 @@ def _agreement(runs: dict[str, Array], dtype: str) -> str:
     if dtype != "float64":
         text += ", judged in float64"
     if (bounded := runs["status"] != "diverged").any():
-        text += f". Largest discrepancy {_largest(runs['discrepancy'][bounded]):.1e}"
+        worst = np.argmax(np.where(bounded, np.nan_to_num(runs["discrepancy"]), -1))
+        largest, relative = runs["discrepancy"][worst], runs["relative_discrepancy"][worst]
+        text += f". Largest discrepancy {largest:.1e}"
+        if largest > 100 * relative:  # of a huge gradient
+            text += f" (relative {relative:.1e})"
         text += "" if bounded.all() else " where training did not diverge"
     return text + "."
 
@@ -84,6 +89,17 @@ def _convergence(runs: dict[str, Array]) -> str:
     return text + (
         f" {where} {rates[best]:g}: {shares[best]:.0%} converge, in a median of "
         f"{counted(round(medians[best]), 'step')}."
+    )
+
+
+def _idleness(runs: dict[str, Array], constant_loss: float | None) -> str:
+    """From a high initial loss, or with a rare class, a network meets the target without using its inputs."""
+    converged = runs["loss_manual"][runs["status"] == "converged"]
+    if not constant_loss or not (idle := int((converged >= IDLE_SHARE * constant_loss).sum())):
+        return ""
+    return (
+        f" But the loss of {counted(idle, 'converged run')} is no better than that of predicting the mean, "
+        f"{constant_loss:.3g}: set a lower --target-loss."
     )
 
 

@@ -20,7 +20,8 @@ from harness.errors import InputError, real_number, whole_number
 from harness.folders import as_path, writing_to
 from harness.options import make_setup
 from harness.sweeps import settings as defaults
-from harness.sweeps.manifest import discard_report, read_manifest, write_manifest
+from harness.sweeps.constant import constant_loss
+from harness.sweeps.manifest import REPORT, discard_report, read_manifest, write_manifest
 from harness.sweeps.settings import Grid, Settings, make_grid
 from harness.text import counted
 
@@ -53,8 +54,8 @@ def sweep(
 
     `seeds=N` means seeds 0 to N - 1. The results go to the folder `out`, where a later call resumes or
     extends them; or to a folder in `under` that is named after the settings; or else to a temporary one
-    that lasts as long as the returned object. `scheduler` is a Dask address or client. `options` are
-    the network and data options of docs/python.md. `harness.report` draws the figures.
+    that goes with the returned object, unless it holds a report. `scheduler` is a Dask address or client.
+    `options` are the network and data options of docs/python.md. `harness.report` draws the figures.
 
     >>> results = sweep(widths=[2, 5], depths=1, lrs=0.5, seeds=3, steps=200)
     >>> results.runs.verdict.value_counts().to_dict()
@@ -94,6 +95,8 @@ def sweep(
         "grid": asdict(grid),
         "data": setup.dataset.to_dict() | {"summary": setup.dataset.one_line()},
         "data_digest": setup.problem.digest(),
+        "scaling": setup.problem.scaling.to_dict(),
+        "constant_loss": constant_loss(setup.network, setup.problem.y),
         "versions": {},
     }
     temporary = None
@@ -123,8 +126,14 @@ def sweep(
             shutil.rmtree(temporary, ignore_errors=True)
         raise
     if temporary:
-        weakref.finalize(results, shutil.rmtree, temporary, ignore_errors=True)
+        weakref.finalize(results, _discard, folder)
     return results
+
+
+def _discard(folder: Path) -> None:
+    """Whoever drew a report was given its path, and may have kept nothing else."""
+    if not (folder / REPORT).exists():
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _require_room(settings: Settings, grid: Grid, workers: int) -> None:

@@ -1,0 +1,55 @@
+"""Encode further rows as a dataset's own were."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from harness.data.columns import label_key
+from harness.data.numbers import is_missing
+from harness.errors import InputError
+from harness.problem.network import Array
+from harness.text import listed, single_spaced
+
+
+def encode(rows: Any, features: Sequence[str], categories: Mapping[str, Sequence[str]]) -> Array:
+    """Unscaled (rows, inputs), with NaN for a missing cell. Only a DataFrame's columns are found by name."""
+    if not isinstance(rows, pd.DataFrame):
+        cells = np.array(rows, object, ndmin=2)
+        if cells.shape[1:] != (len(features),):
+            raise InputError(
+                f"rows: expected a DataFrame, or rows of {listed(features)}; got shape {cells.shape}."
+            )
+        rows = pd.DataFrame(cells, columns=features)
+    columns = {single_spaced(name): column for name, column in rows.items()}
+    if absent := [name for name in features if name not in columns]:
+        raise InputError(f"rows: no column is named {listed(absent)}. The sweep used {listed(features)}.")
+    return np.column_stack(
+        [
+            _one_hot(name, columns[name], categories[name])
+            if name in categories
+            else _numbers(name, columns[name])
+            for name in features
+        ]
+    )
+
+
+def _numbers(name: str, column: pd.Series) -> Array:
+    try:
+        return column.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"rows: expected numbers in column {name!r} ({error}).") from None
+
+
+def _one_hot(name: str, column: pd.Series, labels: Sequence[str]) -> Array:
+    codes, cells = pd.factorize(column)  # a missing cell gets -1, and so the last row of `encodings`
+    keys, encodings = list(map(label_key, labels)), np.full((len(cells) + 1, len(labels)), np.nan)
+    for encoding, cell in zip(encodings, map(str, cells), strict=False):
+        if label_key(cell) in keys:
+            encoding[:] = [key == label_key(cell) for key in keys]
+        elif not is_missing(cell):
+            raise InputError(
+                f"rows: column {name!r} holds {cell!r}, but the sweep saw only {listed(labels)}."
+            )
+    return encodings[codes]

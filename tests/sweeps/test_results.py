@@ -1,0 +1,101 @@
+"""What a finished sweep predicts and says."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import harness
+from harness.problem.network import Network
+from harness.sweeps.constant import constant_loss
+from harness.sweeps.outcome import status
+
+RUN = (6, 1, 0.3, 0)
+
+
+def people(target):
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"age": generator.uniform(20, 80, 60), "group": generator.choice(["a", "b", "c"], 60)}
+    )
+    pressure = 100 + frame.age + 10 * (frame.group == "b")
+    classes = {"two": ["low", "high"], "three": ["low", "usual", "high"]}.get(target)
+    return frame.assign(y=pd.qcut(pressure, len(classes), classes) if classes else pressure)
+
+
+def sweep(frame, **options):
+    return harness.sweep(
+        data=frame, widths=6, depths=1, lrs=0.3, seeds=1, steps=1_500, activation="tanh", **options
+    )
+
+
+@pytest.mark.parametrize("output", ["sigmoid", "linear"])
+def test_predictions_are_in_the_targets_units(output):
+    frame = people("number")
+    results = sweep(frame, output=output)
+    miss = results.predict(frame[::-1].iloc[:, ::-1], *RUN)[::-1] - frame.y
+    unit = np.ptp(frame.y) / 0.8 if output == "sigmoid" else frame.y.std(ddof=0)
+    assert (miss**2).mean() == pytest.approx(results.runs.loss_manual[0] * unit**2, rel=1e-9)
+
+
+@pytest.mark.parametrize(("target", "output"), [("two", "sigmoid"), ("two", "softmax"), ("three", "sigmoid")])
+def test_classes_are_predicted_by_name(target, output):
+    frame = people(target)
+    assert (sweep(frame, output=output, holdout=0.2).predict(frame, *RUN) == frame.y).mean() > 0.9
+
+
+def test_new_rows_may_be_untidy_but_not_unknown():
+    results = sweep(people("two"))
+    rows = [[25, "a"], [75, " B"], [np.nan, "a"], [25, None], [25, "NA"]]
+    assert list(results.predict(rows, *RUN)) == ["low", "high", None, None, None]
+    for bad, message in [
+        ([[25, "d"]], "holds 'd', but the sweep saw only a, b, c"),
+        ([["old", "a"]], "expected numbers in column 'age'"),
+        ([[25]], "rows of age, group"),
+        (pd.DataFrame({"age": [25]}), "no column is named group"),
+    ]:
+        with pytest.raises(harness.InputError, match=message):
+            results.predict(bad, *RUN)
+
+
+def test_a_folder_without_its_scaling_gets_it_from_the_same_sweep(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures/format_1", tmp_path / "old")
+    with pytest.raises(harness.InputError, match="same sweep again"):
+        harness.load(folder).predict([[0, 0]], 3, 1, 1, 0)
+    grid = {"widths": 3, "depths": [1, 2], "lrs": [0.1, 1], "seeds": 2, "steps": 40, "records": 5}
+    results = harness.sweep(problem="classification", holdout=0.25, out=folder, **grid)
+    assert results.predict([[0, 0]], 3, 1, 1, 0)[0] in results.manifest["data"]["classes"]
+
+
+@pytest.mark.parametrize(
+    ("losses", "expected"),
+    [
+        ([9, 8, 7, 6, 5, 4, 3], "descending"),
+        ([9, 8, 7, 6, 4, 5, 3], "descending"),
+        ([2, 1, 9, 8, 7, 6, 5], "descending"),
+        ([5, 9, 3, 9, 3, 9, 4], "stalled"),
+        ([9, 5, 4, 4, 4, 4, 4], "stalled"),
+    ],
+    ids=["smooth", "noisy", "recovering", "oscillating", "flat"],
+)
+def test_an_oscillating_run_is_not_descending(losses, expected):
+    loss = np.array([losses], float)
+    assert status(loss, loss[:, -1], np.arange(7), np.zeros(1))[0] == expected
+
+
+@pytest.mark.parametrize("loss", ["half-squared", "binary-cross-entropy", "categorical-cross-entropy"])
+def test_the_constant_loss_is_that_of_the_best_biases(loss):
+    y = np.eye(3)[[0, 0, 0, 1, 1, 2]]
+    mean, output = y.mean(axis=0), "softmax" if "categorical" in loss else "sigmoid"
+    bias = np.log(mean if output == "softmax" else mean / (1 - mean))
+    expected = harness.loss_and_gradient([(np.zeros((3, 1)), bias)], np.zeros((6, 1)), y, loss=loss)[0]
+    assert constant_loss(Network(loss=loss, output=output), y.T) == pytest.approx(expected)
+
+
+def test_the_summary_tells_when_converged_runs_only_predict_the_mean():
+    x, y = np.random.default_rng(0).random((2_000, 2)), np.arange(2_000) < 2
+    results = harness.sweep(data=(x, y), widths=2, depths=1, lrs=5, seeds=1, steps=500)
+    assert "1 converged run is no better than that of predicting the mean, 0.000999" in str(results)
+    assert "mean" not in str(harness.sweep(problem="xor", widths=8, depths=1, lrs=5, seeds=1, steps=2_000))
