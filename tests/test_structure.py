@@ -53,9 +53,9 @@ def test_breaking_one_link_moves_the_manual_result_alone(monkeypatch):
     assert all(row.autodiff_error < 1e-14 and row.manual_error > 1e-5 for row in broken.referee.layers)
 
 
-def test_the_callers_settings_are_untouched(python):
+def test_the_callers_settings_are_untouched(python, tmp_path):
     code = """
-import os, jax, mpmath, matplotlib, numpy as np, harness
+import os, sys, jax, mpmath, matplotlib, numpy as np, harness
 import threadpoolctl  # its import sets a variable of its own
 def state():
     style = dict(dict.items(matplotlib.rcParams))
@@ -65,11 +65,11 @@ before = state()
 x = np.array([[1 / 3, 2.0]])
 jax.jit(lambda: jax.numpy.sum(x))()
 assert harness.compare(data=(x, [0.3]), referee=True).resolution < 1e-11
-harness.report(harness.sweep(widths=2, depths=1, lrs=0.1, seeds=1, steps=5))
+harness.report(harness.sweep(widths=2, depths=1, lrs=0.1, seeds=1, steps=5, out=sys.argv[1]))
 assert state() == before
 assert jax.numpy.ones(1).dtype == "float32"
 """
-    result = python("-c", code)
+    result = python("-c", code, tmp_path)
     assert result.returncode == 0, result.stderr
 
 

@@ -8,25 +8,25 @@ import pandas as pd
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from harness.reporting.style import PALETTE, figure, log_scale, spaced
+from harness.reporting.style import PALETTE, Place, by_group, figure, log_axes, spaced
 from harness.sweeps.outcome import DIVERGED_FACTOR
 from harness.sweeps.results import Results
 from harness.sweeps.settings import KEYS
 
 MOST_WIDTHS, MOST_DEPTHS, MOST_RATES, MOST_LINES = 4, 3, 4, 6
+DASHED: dict[str, Any] = {"linewidth": 0.6, "linestyle": (0, (3, 3))}
 BAND = "Lines are medians and bands span the 10th to 90th percentile"
 
 
-def _band(ax: Any, rows: pd.DataFrame, x: str, y: str, color: Any, **style: Any) -> None:
-    # The quantiles are order statistics, so a zero or a diverged run moves them without being averaged in.
-    groups = rows.groupby(x)[y]
-    low, middle, high = (
-        groups.quantile(q, interpolation=way) for q, way in ((0.1, "lower"), (0.5, "lower"), (0.9, "higher"))
-    )
+def _band(ax: Any, rows: pd.DataFrame, x: str, y: str, place: Place, color: Any, **style: Any) -> None:
+    groups = by_group(rows[y], rows[x])
+    middle = groups.median()
     if style.pop("shade", True):
+        # The edges are runs, so a zero or a diverged one moves them without being averaged in.
+        low, high = (place(groups.quantile(q, way)) for q, way in ((0.1, "lower"), (0.9, "higher")))
         ax.fill_between(middle.index, low, high, color=color, alpha=0.18, linewidth=0)
     style.setdefault("marker", "o" if len(middle) == 1 else None)
-    ax.plot(middle.index, middle, color=color, **style)
+    ax.plot(middle.index, place(middle), color=color, **style)
 
 
 def _step_axis(ax: Any, steps: int) -> None:
@@ -62,7 +62,7 @@ def _shown(runs: pd.DataFrame, chosen: dict[str, list[Any]]) -> str:
 
 def _ceiling(initial: pd.Series) -> float:
     """Where a curve leaves the scale, so that diverging runs do not flatten the others."""
-    return DIVERGED_FACTOR * float(np.max(initial[np.isfinite(initial)].to_numpy(), initial=1))
+    return DIVERGED_FACTOR * float(np.max(initial[initial < 1e100].to_numpy(), initial=1))
 
 
 def loss(results: Results, stem: Path) -> str:
@@ -76,30 +76,22 @@ def loss(results: Results, stem: Path) -> str:
     with figure(stem, len(depths), len(rates), sharex=True, sharey="col", **size) as axes:
         ceiling = _ceiling(runs.loss_initial)
         lost = ~(history.loss_manual <= ceiling)
-        for column, (_, rows) in enumerate(history.groupby("learning_rate")):
-            placed = log_scale(axes[column :: len(rates)], rows[twins], most=ceiling)
-            history.loc[rows.index, twins] = placed
+        places = {
+            rate: log_axes(axes[column :: len(rates)], rows[twins], most=ceiling)
+            for column, (rate, rows) in enumerate(history.groupby("learning_rate"))
+        }
         for ax, ((depth, rate), panel) in zip(axes, history.groupby(["depth", "learning_rate"]), strict=True):
             for color, (_, rows) in zip(PALETTE, panel.groupby("width"), strict=False):
-                _band(ax, rows, "step", "loss_manual", color, linewidth=2.2, alpha=0.75)
-                _band(
-                    ax,
-                    rows,
-                    "step",
-                    "loss_autodiff",
-                    "black",
-                    linewidth=0.6,
-                    linestyle=(0, (3, 3)),
-                    shade=False,
-                )
+                _band(ax, rows, "step", "loss_manual", places[rate], color, linewidth=2.2, alpha=0.75)
+                _band(ax, rows, "step", "loss_autodiff", places[rate], "black", shade=False, **DASHED)
                 first_lost = rows[lost[rows.index]].drop_duplicates("seed")
-                ax.plot(first_lost.step, first_lost.loss_manual, "x", color=color)
+                ax.plot(first_lost.step, places[rate](first_lost.loss_manual), "x", color=color)
             ax.set_title(f"depth {depth}, rate {rate:.3g}")
             _step_axis(ax, results.manifest["settings"]["steps"])
             ax.set(xlabel="Step" * (depth == depths[-1]), ylabel="Loss" * (rate == rates[0]))
         extra = [
             Line2D([], [], color="0.6", linewidth=2.2, label="manual"),
-            Line2D([], [], color="black", linewidth=0.6, linestyle="--", label="jax.grad"),
+            Line2D([], [], color="black", label="jax.grad", **DASHED),
         ]
         _legend(axes[0], "width", widths, extra)
     scales = " Each learning rate has its own loss axis." if len(rates) > 1 else ""
@@ -113,18 +105,15 @@ def loss(results: Results, stem: Path) -> str:
 def gradient_norm(results: Results, stem: Path) -> str:
     depths, last = spaced(results.runs.depth, MOST_LINES), results.manifest["settings"]["steps"]
     layers = results.read("layers", ["depth", "step", "layer", "gradient_norm"], step=[0, last], depth=depths)
-    with figure(stem, 1, 2, sharex=True) as axes:
+    with figure(stem, 1, 2, sharex=True, sharey=True) as axes:
+        ceiling = max(1e12, _ceiling(layers.gradient_norm[layers.step == 0]))
+        place = log_axes(axes, layers.gradient_norm, least=1e-40, most=ceiling)
         for ax, step in zip(axes, (0, last), strict=True):
-            rows = layers[layers.step == step]
-            rows = rows.assign(gradient_norm=log_scale(ax, rows.gradient_norm, least=1e-40, most=1e12))
-            for color, (_, line) in zip(PALETTE, rows.groupby("depth"), strict=False):
-                _band(ax, line, "layer", "gradient_norm", color, marker="o", markersize=4)
-            ax.set(
-                title=f"After {step:,} steps" if step else "At the start",
-                xlabel="Layer, from the input",
-                ylabel="Gradient norm",
-            )
+            for color, (_, line) in zip(PALETTE, layers[layers.step == step].groupby("depth"), strict=False):
+                _band(ax, line, "layer", "gradient_norm", place, color, marker="o", markersize=4)
+            ax.set(title=f"After {step:,} steps" if step else "At the start", xlabel="Layer, from the input")
             ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes[0].set_ylabel("Gradient norm")
         _legend(axes[0], "depth", depths)
     return (
         f"Norm of each layer's gradient. {BAND} of the runs at that "
@@ -140,12 +129,12 @@ def _by_rate(results: Results, stem: Path, panels: dict[str, str]) -> str:
             if column == "holdout_accuracy":  # a diverged network gets nothing right
                 history[column] = history[column].fillna(0)
                 ax.set_ylim(-0.02, 1.02)
+                place: Place = np.asarray
             else:
-                history[column] = log_scale(
-                    ax, history[column], least=1e-24, most=_ceiling(history[column][history.step == 0])
-                )
+                ceiling = _ceiling(history[column][history.step == 0])
+                place = log_axes(ax, history[column], least=1e-24, most=ceiling)
             for color, (_, rows) in zip(PALETTE, history.groupby("learning_rate"), strict=False):
-                _band(ax, rows, "step", column, color)
+                _band(ax, rows, "step", column, place, color)
             _step_axis(ax, results.manifest["settings"]["steps"])
             ax.set(xlabel="Step", ylabel=label)
         _legend(axes[0], "rate", [float(f"{rate:.3g}") for rate in rates])

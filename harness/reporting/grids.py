@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from harness.reporting.style import BLUE, ORANGE, RED, figure, log_scale, spaced
+from harness.reporting.style import BLUE, ORANGE, RED, by_group, figure, log_axes, spaced
 from harness.sweeps.outcome import STATUSES
 from harness.sweeps.results import Results
 
@@ -28,10 +28,10 @@ MOST_LABELLED = (28, 10)  # rows and columns of a map whose cells have room for 
 def discrepancy(results: Results, stem: Path) -> str:
     runs = results.runs
     floor = float(np.finfo(results.manifest["settings"]["dtype"]).eps)
-    diverged = runs.status == "diverged"
+    gaps = runs.relative_discrepancy.mask(runs.status == "diverged")
     jitter = np.random.default_rng(0).uniform(-1, 1, len(runs))
     with figure(stem, 1, 3, sharey=True, height=2.8) as axes:
-        placed = log_scale(axes, runs.relative_discrepancy.mask(diverged), least=floor / 100, include=floor)
+        height_of = log_axes(axes, gaps, least=floor / 100, include=floor)
         for ax, (key, label) in zip(axes, AXES.items(), strict=True):
             values = runs[key].to_numpy(float)
             place = np.asarray if key == "depth" else np.log10
@@ -43,7 +43,7 @@ def discrepancy(results: Results, stem: Path) -> str:
                     area = 12 if len(runs) < 500 else 4
                     sns.scatterplot(
                         x=x[chosen],
-                        y=placed[chosen],
+                        y=height_of(gaps[chosen]),
                         color=color,
                         marker=marker,
                         s=area,
@@ -52,8 +52,8 @@ def discrepancy(results: Results, stem: Path) -> str:
                         rasterized=len(runs) > 2000,
                         ax=ax,
                     )
-            median = pd.Series(placed).groupby(place(values)).quantile(0.5, interpolation="lower")
-            ax.plot(median.index, median, color="black", linewidth=1)
+            median = by_group(gaps, place(values)).median()
+            ax.plot(median.index, height_of(median), color="black", linewidth=1)
             ax.axhline(floor, color="0.3", linestyle=":", linewidth=1)
             # Ticks are values of the grid, as evenly spread along the axis as it allows.
             nearest = abs(

@@ -1,7 +1,7 @@
 """The look of every figure, and log axes that keep zeros and diverged values in sight."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ PALETTE = [sns.color_palette("colorblind")[i] for i in (0, 1, 2, 3, 4, 9, 5, 7)]
 BLUE, ORANGE, GREEN, RED = PALETTE[:4]
 DPI = 200
 PAGE_WIDTH = 7.0  # inches: the text width of a two-column journal
+
+type Place = Callable[[Any], Array]
 
 _STYLE = {
     **sns.axes_style("ticks"),
@@ -79,6 +81,13 @@ def log_scale(
     Zeros and values under `least` are placed on a line of their own below the data; NaN and values over
     `most` on one above it. `include` is a further value to keep in view.
     """
+    return log_axes(axes, values, least=least, most=most, include=include)(values)
+
+
+def log_axes(
+    axes: Any, values: Any, *, least: float = 1e-250, most: float = 1e100, include: float | None = None
+) -> Place:
+    """Like `log_scale`, but the result places any values within their range, such as their medians."""
     values = np.asarray(values, float)
     below, above = values < least, ~(values <= most)
     shown = values[~below & ~above]
@@ -105,7 +114,17 @@ def log_scale(
         ax.yaxis.set_minor_locator(NullLocator())
         for place in bands:
             ax.axhspan(10 ** (place - gap / 2), 10 ** (place + gap / 2), color="0.94", linewidth=0, zorder=0)
-    return np.select([below, above], [10**bottom, 10**top], values)
+
+    def placed(some: Any) -> Array:
+        some = np.asarray(some, float)
+        return np.select([some < least, ~(some <= most)], [10**bottom, 10**top], some)
+
+    return placed
+
+
+def by_group(values: Any, keys: Any) -> Any:
+    """Ready for medians, in which a diverged run's NaN counts as the largest value."""
+    return values.fillna(np.inf).groupby(keys)
 
 
 def spaced(values: Any, most: int) -> list[Any]:

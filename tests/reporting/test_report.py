@@ -1,10 +1,13 @@
+import gc
 import re
+import shutil
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 import harness
+from harness.reporting.figures import draw
 
 HOSTILE = "<img src=x onerror=alert(1)> $\\frac$ \x1b[31m"
 
@@ -43,8 +46,8 @@ def test_a_sweep_to_a_report_with_hostile_names(command, tmp_path):
 @pytest.mark.parametrize(
     "options", [{"steps": 0, "init": "zeros"}, {"steps": 30, "output": "linear", "init_scale": 1e200}]
 )
-def test_degenerate_sweeps_still_draw(options):
-    results = harness.sweep(widths=2, depths=1, lrs=1, seeds=1, **options)
+def test_degenerate_sweeps_still_draw(tmp_path, options):
+    results = harness.sweep(widths=2, depths=1, lrs=1, seeds=1, out=tmp_path, **options)
     assert harness.report(results).stat().st_size > 50_000
 
 
@@ -69,3 +72,44 @@ def test_zeros_and_divergence_stay_on_a_log_axis():
         < ax.get_ylim()[1]
     )
     assert {"0", "diverged"} < {label.get_text() for label in ax.get_yticklabels()}
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The axes of one figure of a sweep."""
+
+    def axes(results, name):
+        figures, save = [], Figure.savefig
+        monkeypatch.setattr(Figure, "savefig", lambda *a, **k: figures.append(a[0]) or save(*a, **k))
+        draw(results, name)
+        return figures[0].axes
+
+    return axes
+
+
+def test_lines_are_medians_of_an_even_number_of_seeds(drawn):
+    results = harness.sweep(widths=3, depths=1, lrs=0.1, seeds=4, steps=5)
+    expected = results.history.groupby("step").loss_manual.median()
+    np.testing.assert_array_equal(drawn(results, "loss")[0].lines[0].get_ydata(), expected)
+    middle = drawn(results, "discrepancy")[0].lines[0].get_ydata()
+    assert list(middle) == [results.runs.relative_discrepancy.median()]
+
+
+def test_exploding_gradients_keep_their_size_on_one_scale(drawn):
+    results = harness.sweep(
+        widths=3, depths=2, lrs=1, seeds=1, steps=9, activation="linear", output="linear", init_scale=1e4
+    )
+    start, end = drawn(results, "gradient_norm")
+    first = results.read("layers", step=0).gradient_norm
+    assert first.max() > 1e12
+    np.testing.assert_array_equal(start.lines[0].get_ydata(), first)
+    assert start.get_ylim() == end.get_ylim()
+    assert min(end.lines[0].get_ydata()) > first.max()  # diverged
+
+
+def test_a_temporary_folder_stays_only_with_a_report():
+    options = {"widths": 2, "depths": 1, "lrs": 1, "seeds": 1, "steps": 1}
+    folder, page = harness.sweep(**options).folder, harness.report(harness.sweep(**options))
+    gc.collect()
+    assert (folder.exists(), page.exists()) == (False, True)
+    shutil.rmtree(page.parent)
