@@ -1,60 +1,21 @@
 """Search the catalogue, from the last layer down, for the fewest faults that reproduce the observed steps."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
 from harness.checking.evidence import Evidence
-from harness.checking.fit import Fit, Rule
+from harness.checking.explanation import Explanation, Finding
+from harness.checking.fitted import with_fitted_faults
 from harness.manual import chain
-from harness.manual.faults import RIGHT, SOFTMAX_AXES, VARIANTS, Site, Variant
+from harness.manual.faults import SOFTMAX_AXES, VARIANTS, Site, Variant
 from harness.manual.links import log_softmax
 from harness.problem.network import Array, Network
 
 MOST_FAULTS = 3
-SAME_SCALE = {"float64": 1e-5, "float32": 5e-3}
-
-
-class Finding(NamedTuple):
-    fault: str
-    layer: int  # from 1
-    found: str
-    right: str
-
-
-@dataclass(frozen=True, eq=False)
-class Explanation:
-    """A way to reproduce the steps: a loss, a rule, each tensor's fit and the faults that it takes."""
-
-    network: Network
-    rule: Rule | None = None
-    fits: tuple[tuple[int, str, Fit], ...] = ()  # layer index, weight or bias, and its fit
-    variants: tuple[tuple[int, Variant], ...] = ()
-    findings: tuple[Finding, ...] = ()
-    scale: float = 0.0
-
-    @property
-    def faults(self) -> frozenset[str]:
-        ids = {finding.fault for finding in self.findings}
-        return frozenset(ids - {"update-first"} if "update-first-recompute" in ids else ids)
-
-    def decay_per_step(self, fit: Fit) -> float:
-        """The largest share of a tensor that one step takes away."""
-        return fit.decay * float(self.rule.pace.max()) if self.rule else 0.0
-
-    def with_variant(self, index: int, variant: Variant | None) -> Explanation:
-        if variant is None:
-            return self
-        # An error passed down wrongly spoils the layer below.
-        layer = index if variant.link == "error_below" else index + 1
-        found = tuple(
-            Finding(fault, layer, variant.found, RIGHT[variant.link]) for fault in variant.fault.split("+")
-        )
-        return replace(self, variants=(*self.variants, (index, variant)), findings=self.findings + found)
 
 
 def _options(link: str) -> list[Variant | None]:
@@ -154,35 +115,6 @@ class _Search:
                         yield from self.explore(complete, index - 1)
 
 
-def _with_scale_faults(found: Explanation, evidence: Evidence) -> Explanation:
-    """Name what the fitted constants show. The common scale is the one that most tensors have."""
-    rows, closeness = float(evidence.rows.max()), SAME_SCALE[evidence.dtype]
-    faulty_biases = {index for index, variant in found.variants if variant.link == "bias"}
-    sizes = [
-        abs(fit.scale) for index, kind, fit in found.fits if kind == "weight" or index not in faulty_biases
-    ]
-    weights = [abs(fit.scale) for _, kind, fit in found.fits if kind == "weight"]
-    votes = {size: sum(np.isclose(size, sizes, rtol=closeness, atol=0)) for size in weights}
-    common = max(votes, key=votes.__getitem__)
-    findings = []
-    for index, kind, fit in found.fits:
-        factor, symbol = abs(fit.scale) / common, "W" if kind == "weight" else "b"
-        step = f"rate * dL/d{symbol}"
-        if fit.scale < 0:
-            findings.append(Finding("ascent", index + 1, f"{symbol} += {step}", f"{symbol} -= {step}"))
-        if (kept := 1 - found.decay_per_step(fit)) < closeness:
-            old = "" if kept > -closeness else f"{kept:.3g} * {symbol} "
-            overwriting = f"{symbol} = {old}- {step}"
-            findings.append(Finding("overwritten-weights", index + 1, overwriting, f"{symbol} -= {step}"))
-        if fit.carry and np.isclose(fit.carry, [1, 1 / rows], rtol=closeness).any():
-            findings.append(Finding("unreset-accumulator", index + 1, "buffer += dL/dw", "buffer = dL/dw"))
-        if abs(factor - 1) > closeness and not (kind == "bias" and index in faulty_biases):
-            by_rows = kind == "bias" and np.isclose(factor, [rows, 1 / rows], rtol=closeness).any()
-            fault = "bias-gradient" if by_rows else "layer-scale"
-            findings.append(Finding(fault, index + 1, f"{factor:.4g} * dL/d{symbol}", f"dL/d{symbol}"))
-    return replace(found, findings=found.findings + tuple(findings), scale=common)
-
-
 @np.errstate(all="ignore")
 def diagnose(evidence: Evidence) -> list[Explanation]:
     """The explanations with the fewest faults, one for each set of faults. Empty if none fits."""
@@ -208,7 +140,7 @@ def diagnose(evidence: Evidence) -> list[Explanation]:
             start = Explanation(network, findings=tuple(findings))
             if len(start.faults) <= most_faults:
                 found = _Search(evidence, network, most_faults).explore(start, layers - 1)
-                complete += [_with_scale_faults(one, evidence) for one in found if one.fits]
+                complete += [with_fitted_faults(one, evidence) for one in found if one.fits]
         if any(len(one.faults) <= most_faults for one in complete):
             break
 

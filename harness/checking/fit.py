@@ -43,15 +43,15 @@ class Changes:
 
     def _solve(self, columns: Sequence[Array], change: Array) -> tuple[Array, bool]:
         """Weighted least squares; and whether what remains is rounding."""
-        if not all(np.isfinite(column).all() for column in columns) or not columns[0].any():
-            return np.zeros(len(columns)), False
         basis = np.stack([column.ravel() for column in columns], axis=1)
         size = abs(change).max(axis=1, keepdims=True)
         rough = abs(change).sum() / abs(columns[0]).sum()
         slack = (self.floor + self.closeness * size + rough * self.tolerance).ravel()
-        weighted = basis / slack[:, None]
+        weighted, aim = basis / slack[:, None], change.ravel() / slack
+        if not (np.isfinite(weighted).all() and np.isfinite(aim).all() and columns[0].any()):
+            return np.zeros(len(columns)), False
         norms = abs(weighted).max(axis=0) + 1e-300
-        solution = np.linalg.lstsq(weighted / norms, change.ravel() / slack)[0] / norms
+        solution = np.linalg.lstsq(weighted / norms, aim)[0] / norms
         matches = (abs(basis @ solution - change.ravel()) <= 2 * slack).all()
         return solution, bool(matches and (abs(basis[:, 0] * solution[0]) > 30 * slack).any())
 
@@ -87,6 +87,12 @@ class Changes:
                 if (
                     pace[0, 0]
                     and ((pace := pace / pace[0]) > 0).all()
-                    and (free_pace or (np.diff(pace[:, 0]) <= 1e-9).all())
+                    and (free_pace or _falls_in_stages(pace))
                 ):
                     yield Rule(pace, 0.0)
+
+
+def _falls_in_stages(pace: Array) -> bool:
+    """As a schedule by epochs does. The length of a step with a wrong output delta changes every time."""
+    rises = np.diff(pace[:, 0])
+    return bool(len(rises) and abs(rises.max()) <= 1e-9)

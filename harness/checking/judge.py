@@ -4,20 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from harness.checking.diagnose import Explanation, diagnose
+from harness.checking.diagnose import diagnose
+from harness.checking.doubt import NOT_MODELLED, doubt, worst_discrepancy
 from harness.checking.evidence import Evidence, is_finite
+from harness.checking.explanation import Explanation
 from harness.checking.fit import Fit
 from harness.checking.notes import convention_notes, learning_notes
 from harness.checking.observation import Observation
 from harness.checking.result import Check, Diagnosis
 from harness.comparison.result import Comparison, LayerEvidence, one_run, weigh
 from harness.manual.faults import FIXES
-from harness.problem.network import Array, Layer, Network, sizes_of
+from harness.problem.network import Layer, Network, sizes_of
 from harness.text import layer_list
-
-GUARD_SIZED = {"float64": 1e-4, "float32": 1e-2}  # a discrepancy that an epsilon in a denominator could cause
-ERASING_DECAY = 0.4999  # of a tensor in one step: half or more is no penalty that a network could learn under
-NOT_MODELLED = "Dropout, convolutions, normalisation layers and other activations or losses are not modelled."
 
 
 def judge(seen: Observation, loss: str | None) -> Check:
@@ -54,9 +52,8 @@ def _compare_step(
     step = evidence.steps[number]
     if found and found.rule:
         pace, scale = found.rule.pace[number, 0], found.scale
-        fits = {(index, kind): fit for index, kind, fit in found.fits}
     else:
-        pace, scale, fits = 1.0, _likeliest_scale(evidence, number, references[number]), {}
+        pace, scale = 1.0, _likeliest_scale(evidence, number, references[number])
     rounding = evidence.rounding(network, number)
     sides: list[list[Layer]] = [[], [], []]
     for index, reference in enumerate(references[number]):
@@ -65,11 +62,11 @@ def _compare_step(
             if (changes := evidence.changes.get((index, kind))) is None:
                 tensors.append((None, None, None))
                 continue
-            fit = fits.get((index, kind), Fit(0, 0, 0))
-            carry = 0 if found and "unreset-accumulator" in found.faults else fit.carry
-            decay = 0 if found and found.decay_per_step(fit) >= ERASING_DECAY else fit.decay * pace
+            _, decay, carry = found.excused[index, kind] if found else Fit(0, 0, 0)
             change = (
-                changes.change[number] - carry * changes.previous[number] + decay * changes.weight[number]
+                changes.change[number]
+                - carry * changes.previous[number]
+                + decay * pace * changes.weight[number]
             )
             implied = (-change / (scale * pace)).reshape(exact.shape)
             tolerance = evidence.as_stored(index, kind, getattr(rounding.tolerance[index], kind)[..., 0])
@@ -117,10 +114,6 @@ def _compare(evidence: Evidence, network: Network, found: Explanation | None) ->
     return replace(best, wrong_layers=sorted({layer for one in steps for layer in one.wrong_layers}))
 
 
-def _worst(comparison: Comparison) -> Array:
-    return np.max([layer.relative_discrepancy for layer in comparison.layers])
-
-
 def _judge(seen: Observation, evidence: Evidence, loss: str | None) -> Check:
     explanations = diagnose(evidence)
     found = explanations[0] if explanations else None
@@ -136,7 +129,7 @@ def _judge(seen: Observation, evidence: Evidence, loss: str | None) -> Check:
             (network, _compare(evidence, network, None)) for network in evidence.intended or evidence.networks
         ]
         network, comparison = min(
-            options, key=lambda option: (len(option[1].wrong_layers), _worst(option[1]))
+            options, key=lambda option: (len(option[1].wrong_layers), worst_discrepancy(option[1]))
         )
     shown = replace(network, bias=any(kind != "none" for kind in seen.biases))
     check = Check(
@@ -146,8 +139,8 @@ def _judge(seen: Observation, evidence: Evidence, loss: str | None) -> Check:
         notes=[*convention_notes(seen, evidence, found), *learning_notes(seen, network)],
         comparison=comparison,
     )
-    if doubt := _doubt(seen, evidence, network, comparison, found, loss):
-        return replace(check, summary=doubt)
+    if reason := doubt(seen, evidence, network, comparison, found, loss):
+        return replace(check, summary=reason)
     if comparison:
         return replace(
             check, verdict="correct", summary="each step follows the true gradient, up to rounding."
@@ -187,80 +180,3 @@ def _diagnosis(found: Explanation, fault: str) -> Diagnosis:
     own = [one for one in found.findings if fault.startswith(one.fault)]
     formulas = (list(dict.fromkeys(getattr(one, side) for one in own)) for side in ("found", "right"))
     return Diagnosis(fault, sorted({one.layer for one in own}), next(formulas), next(formulas), FIXES[fault])
-
-
-def _doubt(
-    seen: Observation,
-    evidence: Evidence,
-    network: Network,
-    comparison: Comparison,
-    found: Explanation | None,
-    loss: str | None,
-) -> str | None:
-    """Why the comparison cannot stand as the verdict, if it cannot."""
-    if still := [
-        index + 1
-        for (index, kind), changes in evidence.changes.items()
-        if kind == "weight" and changes.is_still()
-    ]:
-        return f"the weights of {layer_list(still)} never change, so their gradient cannot be seen."
-    if comparison.verdict == "inconclusive" and comparison.reason is None:
-        return "some steps follow the true gradient and others do not, as with clipping."
-    if comparison.verdict == "inconclusive":
-        advice = "float64, or " if evidence.dtype == "float32" else "scaled inputs, or "
-        return (
-            f"the steps are too small or too flat to judge ({comparison.reason}). "
-            f"Try {advice}a larger learning rate."
-        )
-    if comparison:
-        if seen.derived_inputs and seen.other_state is not False:
-            return (
-                "the layers recognised are right, but their inputs come from another trained part. "
-                f"{NOT_MODELLED}"
-            )
-        if seen.activated_inputs:
-            return (
-                "the layers recognised are right, but their inputs are the activations of a layer that never "
-                "changes. If that layer should learn, its update is missing."
-            )
-        if (
-            network.output == "sigmoid"
-            and seen.confirmed_losses == ["categorical-cross-entropy"]
-            and not loss
-        ):
-            return (
-                "it reports -y log p on sigmoid outputs, which is not the loss that it descends. State the "
-                "intended one with --loss."
-            )
-        return None
-    if found and len(found.faults) > sum(changes.weight.shape[1] for changes in evidence.changes.values()):
-        return "it takes more faults to explain the steps than there are weights in the network recognised."
-    if found and found.faults:
-        return None
-    if found and (decay := max(found.decay_per_step(fit) for *_, fit in found.fits)) >= ERASING_DECAY:
-        return (
-            f"each step takes {decay:.0%} off some weights, which is more than weight decay would. Look for "
-            "a misplaced bracket, as in (W - dL/dW) * rate."
-        )
-    if found or _worst(comparison) < GUARD_SIZED[evidence.dtype]:
-        return (
-            f"the steps are within {_worst(comparison):.0e} of the true gradient, but not within rounding. "
-            "A guard such as + 1e-8 in a denominator does that, and so does a very small fault."
-        )
-    if seen.other_state is not False:
-        return (
-            "the steps depend on more than the weights and the batch, as with Adam, RMSProp or Nesterov "
-            "momentum, which are not modelled."
-        )
-    if seen.computes_gradient:
-        return (
-            "it computes the last layer's true gradient but steps another way, as with clipping or a "
-            "penalty that is not modelled."
-        )
-    last = len(comparison.layers)
-    if last in comparison.wrong_layers and not (loss or network.loss in seen.confirmed_losses):
-        return (
-            "the steps follow none of the losses that are modelled, and no such loss is reported. State "
-            "the intended one with --loss."
-        )
-    return None

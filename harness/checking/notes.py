@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from harness.checking.diagnose import Explanation
 from harness.checking.evidence import Evidence
+from harness.checking.explanation import Explanation
 from harness.checking.observation import Observation
 from harness.manual import chain
 from harness.problem.network import Network
@@ -37,6 +37,9 @@ def convention_notes(seen: Observation, evidence: Evidence, explanation: Explana
         decay = max(fit.decay / fit.scale for *_, fit in explanation.fits)
         if decay and "overwritten-weights" not in explanation.faults:
             notes.append(f"An L2 penalty or weight decay was seen ({decay:.3g} per unit of the mean loss).")
+            reported = evidence.penalties.get(explanation.network.loss)
+            if reported and not np.isclose(decay, reported, rtol=0.01, atol=0):
+                notes[-1] += f" The loss that it reports has {reported:.3g}."
     return notes
 
 

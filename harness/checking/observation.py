@@ -28,7 +28,7 @@ class Observation:
     biases: list[str] = field(default_factory=list)  # trained, shared, fixed or none
     dtype: str = "float64"
     loss_signs: list[str] = field(default_factory=list)
-    confirmed_losses: list[str] = field(default_factory=list)
+    losses: dict[str, float] = field(default_factory=dict)  # those reported, each with its `l2`
     other_state: bool | None = None  # whether more than the weights carries over; None if not tested
     derived_inputs: bool = False  # the inputs are computed within the step
     activated_inputs: bool = False  # they are an activation of other numbers in it

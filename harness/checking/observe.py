@@ -5,10 +5,11 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from harness.checking.candidates import Iteration
+from harness.checking.losses import loss_signs, reported_losses
 from harness.checking.observation import Observation, Step
 from harness.checking.recognise import Miss, Recognition, recognise
 from harness.checking.state import Snapshot
-from harness.checking.targets import alignment, confirmed_losses, last_gradients, loss_signs
+from harness.checking.targets import alignment, last_gradients
 from harness.checking.trace import Place, Trace
 from harness.problem.network import Array, Layer, Network
 from harness.problem.weights import draw_layers
@@ -118,7 +119,7 @@ class Observer:
         vague = ["relu"] * (len(names) - 1) + ["linear"]
         seen.activations = [new if old == v else old for (old, new), v in zip(pairs, vague, strict=True)]
         # While a bias is zero, any other that is zero fits in its place.
-        told = [any(step.before[n].bias.any() for step in seen.steps[:-1]) for n in range(len(kinds))]
+        told = [any(np.any(step.before[n].bias) for step in seen.steps[:-1]) for n in range(len(kinds))]
         seen.biases = [
             max(old, new, key=["none", "fixed", "shared", "trained"].index) if is_told else new
             for old, new, is_told in zip(seen.biases or kinds, kinds, told, strict=True)
@@ -129,7 +130,9 @@ class Observer:
                 indices.ravel()[:2000].tolist()
             ):
                 seen.dtype = "float32"
-        seen.confirmed_losses = sorted({*seen.confirmed_losses, *confirmed_losses(trace, found.batch)})
+        for batch, layers in ((found.batch, before), (found.batch_after(), after)):
+            for name, l2 in reported_losses(trace, batch, layers).items():
+                seen.losses[name] = seen.losses.get(name) or l2
         self.read_losses(trace)
         seen.update_places = [
             [self._update_place(trace, *pair) for pair in zip(*ends, strict=True)]
@@ -234,7 +237,8 @@ class Observer:
         seen.other_state = True  # stands if the program does not survive the NaN
         iteration = yield others
         after = candidates.layout.flatten(iteration.after)
-        lasting = any(np.isnan(after[candidates.read[path]]).all() for path in others)
+        lasting = [at for path in others if np.isnan(after[at := candidates.read[path]]).all()]
+        seen.derived_inputs |= self.given is None and any(map(found.could_follow, lasting))
         seen.other_state = bool(np.isnan(after[slots]).any() or (lasting and seen.derived_inputs))
 
 

@@ -70,6 +70,16 @@ class Recognition:
         is_telling = bool(_is_fractional(x).any())
         return is_telling and any(holds(activate(name, z.astype(float))) for name, z in tried)
 
+    def could_follow(self, tensor: Array) -> bool:
+        """Whether this is a matrix that could make the inputs, and no copy or momentum of a layer's own."""
+        slots = self.slots()
+        own_sizes = {at.size for at in self.candidates.read.values() if at.flat[0] in slots}
+        return tensor.ndim == 2 and len(self.batch.x) in tensor.shape and tensor.size not in own_sizes
+
+    def batch_after(self) -> Batch:
+        """With the prediction of the updated weights, whose loss many programs report."""
+        return self.batch._replace(prediction=_forward(self.wires, self.candidates.after, self.batch.x)[2])
+
     def last_inputs(self) -> Array:
         return _forward(self.wires, self.candidates.before, self.batch.x)[1]
 

@@ -1,11 +1,11 @@
-"""Which rows a step trained on, their targets, and which loss the program reports."""
+"""Which rows a step trained on, and their targets."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from harness.checking.trace import Pool, Trace
+from harness.checking.trace import Trace
 from harness.problem.network import Array
 
 
@@ -107,33 +107,3 @@ def best_batch(
         for y in _target_options(trace, p, output)
     ]
     return min(scored, key=lambda entry: entry[:3])[3] if scored else None
-
-
-def confirmed_losses(trace: Trace, batch: Batch) -> set[str]:
-    """The losses whose value on this batch, as a sum or a mean, the step computed."""
-    p, y = batch.prediction, batch.y
-    totals = {
-        "squared": ((p - y) ** 2).sum(),
-        "binary-cross-entropy": (y * np.log(p) + (1 - y) * np.log1p(-p)).sum(),
-        "categorical-cross-entropy": (y * np.log(p)).sum(),
-    }
-    if not y.any():  # then the gradient's own (p - y) p is the squared error
-        del totals["squared"]
-    scalars = [*trace.scalars, *(array.item() for array in trace.arrays if array.size == 1)]
-    pool = Pool(abs(np.array(scalars, float)), max(trace.closeness, 1e-7))
-    shares = np.outer([1, 0.5], [1, 1 / p.shape[1], 1 / p.size])
-    return {
-        name for name, total in totals.items() if abs(total) > 1e-6 and pool.has(abs(total) * shares).any()
-    }
-
-
-def loss_signs(trace: Trace, targets: Array) -> set[str]:
-    """The kinds of loss that a stretch of the program shows signs of, on whatever rows and weights."""
-    signs = {"entropy"} if trace.takes_logs else set()
-    for left, right in trace.differences[:5000]:
-        squares = (left - right) ** 2
-        if (squares % 1 > 1e-6).any() and (left[0] in targets or right[0] in targets):
-            total = squares.sum()
-            if trace.pool.has(squares).all() or trace.pool.has(np.array([total, total**0.5])).any():
-                return signs | {"squared"}
-    return signs

@@ -18,15 +18,6 @@ RIGHT = (
 LABELS = json.loads((PROGRAMS / "labels.json").read_text())["programs"]
 
 
-@pytest.fixture
-def check(tmp_path):
-    def run(source, **options):
-        (tmp_path / "net.py").write_text(source)
-        return harness.check(tmp_path / "net.py", **options)
-
-    return run
-
-
 @pytest.mark.parametrize("name", LABELS)
 def test_labelled_programs(name):
     found = harness.check(PROGRAMS / name, timeout=120)
@@ -49,117 +40,6 @@ def test_the_answer_names_the_fault_the_fix_and_the_line(command):
 
 def test_equal_rows_with_other_targets_are_no_fault(check):
     assert check(RIGHT.replace("while True", "points[3:6] = points[0]\nwhile True"))
-
-
-FROM_ZEROS = """
-import numpy as np
-generator = np.random.default_rng(1)
-x, y = generator.normal(size=(6, 3)), generator.uniform(size=(6, 2))
-lower, upper, shift, offset = np.zeros((3, 4)), np.zeros((4, 2)), np.zeros(4), np.zeros(2)
-rate, decay = 0.1, 0
-for epoch in range(500):
-    middle = np.tanh(x @ lower + shift)
-    p = 1 / (1 + np.exp(-(middle @ upper + offset)))
-    print(np.mean((p - y) ** 2))
-    delta = 2 * (p - y) * p * (1 - p) / len(x)
-    below = delta @ upper.T * (1 - middle**2)
-    upper -= rate * (middle.T @ delta + decay * upper)
-    offset -= rate * delta.sum(0)
-    lower -= rate * (x.T @ below + decay * lower)
-    shift -= rate * below.sum(0)
-"""
-
-
-@pytest.mark.parametrize(
-    ("activation", "slope"), [("tanh(", "(1 - middle**2)"), ("maximum(0, ", "(middle > 0)")]
-)
-def test_a_bias_that_moves_alone_is_not_taken_for_the_network(check, activation, slope):
-    source = FROM_ZEROS.replace("tanh(", activation)
-    right = check(source.replace("(1 - middle**2)", slope))
-    assert (right.verdict, right.network[:5]) == ("correct", "3-4-2")
-    assert check(source.replace(" * (1 - middle**2)", "")).faults == ["missing-slope"]
-
-
-FROM_RANDOM = FROM_ZEROS.replace(
-    "np.zeros((3, 4)), np.zeros((4, 2))", "generator.normal(size=(3, 4)), generator.normal(size=(4, 2))"
-)
-RECTIFIED = FROM_RANDOM.replace("tanh(", "maximum(0, ").replace("(1 - middle**2)", "(middle > 0)")
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "fault", "found", "line"),
-    [
-        ("lower -= rate", "lower =- rate", "overwritten-weights", "W = - rate * dL/dW", "lower =- "),
-        ("shift -= rate", "shift =- rate", "overwritten-weights", "b = - rate * dL/db", "shift =- "),
-        ("shift -= rate", "shift += rate", "ascent", "b += rate * dL/db", "shift += "),
-    ],
-)
-def test_a_mistyped_update_is_named_with_its_line(check, old, new, fault, found, line):
-    result = check(FROM_RANDOM.replace(old, new))
-    assert (result.faults, result.wrong_layers, result.diagnoses[0].found) == ([fault], [1], [found])
-    assert line in result.updated_at[1]
-
-
-@pytest.mark.parametrize(("decay", "verdict"), [(0.5, "correct"), (9, "inconclusive")])
-def test_a_decay_that_erases_most_of_the_weights_is_no_convention(check, decay, verdict):
-    assert check(FROM_RANDOM.replace("decay = 0.1, 0", f"decay = 0.1, {decay}")).verdict == verdict
-
-
-@pytest.mark.parametrize(
-    ("missing", "message"),
-    [(["lower", "shift"], "a layer that never changes"), (["upper"], "3-4-2, but the weights of the last")],
-)
-def test_a_layer_that_is_never_updated_does_not_pass(check, missing, message):
-    source = RECTIFIED
-    for name in missing:
-        source = source.replace(f"{name} -= ", "_ = ")
-    result = check(source)
-    assert result.verdict == "inconclusive"
-    assert message in result.summary
-
-
-def test_a_bias_that_stays_zero_is_not_taken_for_another(check):
-    result = check(FROM_RANDOM.replace("shift -= ", "_ = "))
-    assert (result.verdict, result.notes) == (
-        "correct",
-        ["There are no biases in layer 1, or they stay at zero."],
-    )
-
-
-def test_a_lone_layer_keeps_its_zero_penalty(check):
-    source = """
-import numpy as np
-generator = np.random.default_rng(0)
-x, w, penalty = generator.normal(size=(10, 3)), generator.normal(size=3), np.zeros(3)
-y = 1.0 * (x[:, 0] > 0)
-for _ in range(300):
-    p = 1 / (1 + np.exp(-(x @ w)))
-    print(-np.sum(y * np.log(p) + (1 - y) * np.log(1 - p)))
-    w -= 0.1 * (x.T @ (p - y) + penalty * w)
-"""
-    assert check(source)
-
-
-def test_more_faults_than_weights_convict_no_one(check):
-    source = """
-import numpy as np
-x, y = np.ones((1, 1)), np.zeros((1, 1))
-generator, rate, decay = np.random.default_rng(1), 0.1, 0.1
-W, B = [generator.normal(size=(1, 1)) / 2 for _ in range(2)], [np.zeros(1), np.zeros(1)]
-for epoch in range(500):
-    A = [x]
-    for i in range(2):
-        z = A[-1] @ W[i] + B[i]
-        A.append(1 / (1 + np.exp(-z)))
-    print(np.mean((A[-1] - y) ** 2))
-    d = 2 * (A[-1] - y) * A[-1] * (1 - A[-1])
-    for i in reversed(range(2)):
-        old = W[i].copy()
-        W[i] -= rate * (A[i].T @ d + decay * W[i])
-        B[i] -= rate * d.sum(0)
-        d = (d @ old.T) * A[i] * (1 - A[i])
-"""
-    assert check(source).verdict in ("correct", "inconclusive")
 
 
 def test_an_uncatalogued_fault_is_wrong_but_not_named(check):

@@ -1,0 +1,54 @@
+"""Which loss a program reports, and with what L2 penalty."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness.checking.targets import Batch
+from harness.checking.trace import Pool, Trace
+from harness.problem.network import Array, Layer
+
+EXACT = 1e-11  # float32 is too coarse to tell a penalty from a coincidence
+
+
+def reported_losses(trace: Trace, batch: Batch, layers: Sequence[Layer]) -> dict[str, float]:
+    """The losses whose value on this batch, as a sum or a mean, the step computed; each with its `l2`."""
+    p, y = batch.prediction, batch.y
+    totals = {
+        "squared": ((p - y) ** 2).sum(),
+        "binary-cross-entropy": abs((y * np.log(p) + (1 - y) * np.log1p(-p)).sum()),
+        "categorical-cross-entropy": abs((y * np.log(p)).sum()),
+    }
+    if not y.any():  # then the gradient's own (p - y) p is the squared error
+        del totals["squared"]
+    scalars = [*trace.scalars, *(array.item() for array in trace.arrays if array.size == 1)]
+    numbers, rows = abs(np.array(scalars, float)), p.shape[1]
+    pool = Pool(numbers, max(trace.closeness, 1e-7))
+    shares = np.outer([1, 0.5], [1, 1 / rows, 1 / p.size]).ravel()
+    return {
+        name: max(2 * _penalty_factor(numbers, total * share, layers) / (share * rows) for share in found)
+        for name, total in totals.items()
+        if total > 1e-6 and len(found := shares[pool.has(total * shares)])
+    }
+
+
+def _penalty_factor(numbers: Array, loss: float, layers: Sequence[Layer]) -> float:
+    """The c for which the numbers hold the sum of the squared weights, c or 2c, and loss + c sum; or 0."""
+    pool, squares = Pool(numbers, EXACT), np.array([(layer.weight**2).sum() for layer in layers])
+    if not (pool.has(squares).all() or pool.has(squares.sum())):
+        return 0.0
+    factors = (numbers - loss) / squares.sum()
+    fitting = factors[(factors > 1e-9) & (pool.has(factors) | pool.has(2 * factors))]
+    return float(fitting[0]) if len(fitting) else 0.0
+
+
+def loss_signs(trace: Trace, targets: Array) -> set[str]:
+    """The kinds of loss that a stretch of the program shows signs of, on whatever rows and weights."""
+    signs = {"entropy"} if trace.takes_logs else set()
+    for left, right in trace.differences[:5000]:
+        squares = (left - right) ** 2
+        if (squares % 1 > 1e-6).any() and (left[0] in targets or right[0] in targets):
+            total = squares.sum()
+            if trace.pool.has(squares).all() or trace.pool.has(np.array([total, total**0.5])).any():
+                return signs | {"squared"}
+    return signs
