@@ -33,12 +33,14 @@ def reported_losses(trace: Trace, batch: Batch, layers: Sequence[Layer]) -> dict
 
 
 def _penalty_factor(numbers: Array, loss: float, layers: Sequence[Layer]) -> float:
-    """The c for which the numbers hold the sum of the squared weights, c or 2c, and loss + c sum; or 0."""
+    """The c for which the step computed loss + c sum(W^2), or 0."""
     pool, squares = Pool(numbers, EXACT), np.array([(layer.weight**2).sum() for layer in layers])
     if not (pool.has(squares).all() or pool.has(squares.sum())):
         return 0.0
     factors = (numbers - loss) / squares.sum()
-    fitting = factors[(factors > 1e-9) & (pool.has(factors) | pool.has(2 * factors))]
+    # Every number fits some c. It must be one that the step used or, since literals go unseen, a round one.
+    is_typed = (abs(factors - factors.round(6)) < 1e-13) & pool.has(numbers - loss)
+    fitting = factors[(factors > 1e-9) & (pool.has(factors) | pool.has(2 * factors) | is_typed)]
     return float(fitting[0]) if len(fitting) else 0.0
 
 

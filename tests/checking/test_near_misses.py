@@ -143,6 +143,11 @@ def test_a_penalty_that_is_reported_after_the_update_counts_too(check):
     assert check(source).faults == ["loss-mismatch"]
 
 
+def test_a_running_loss_beside_logged_norms_is_no_penalty(check):
+    logged = "total = total + np.mean((p - y) ** 2); print(np.sum(lower**2), np.sum(upper**2))"
+    assert check("total = 0.0" + FROM_RANDOM.replace("print(np.mean((p - y) ** 2))", logged))
+
+
 def test_weights_that_are_overwritten_by_their_velocity(check):
     source = FROM_RANDOM.replace("for epoch", "v, w = 0 * lower, 0 * upper\nfor epoch")
     source = source.replace(
