@@ -60,6 +60,11 @@ class Candidates:
             and self.trace.pool.has(self.before[indices.ravel()[:8]]).all()
         }
 
+    @cached_property
+    def constants(self) -> list[Array]:
+        """The values of the arrangements that the step reads and leaves as they are."""
+        return [self.before[at] for at in self._arrangements if (self.before[at] == self.after[at]).all()]
+
     def _loose(self, tensors: dict[Path, Array], ndim: int) -> list[Array]:
         """Separately named tensors of one shape in one namespace, stacked in the order of definition."""
         groups = defaultdict(list)

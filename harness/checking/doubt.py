@@ -32,7 +32,9 @@ def doubt(
         for (index, kind), changes in evidence.changes.items()
         if kind == "weight" and changes.is_still()
     ]:
-        return f"the weights of {layer_list(still)} never change, so their gradient cannot be seen."
+        return (
+            f"the weights of {layer_list(still)} never change. If they should learn, their update is missing."
+        )
     if comparison.verdict == "inconclusive" and comparison.reason is None:
         return "some steps follow the true gradient and others do not, as with clipping."
     if comparison.verdict == "inconclusive":
@@ -64,8 +66,8 @@ def doubt(
         )
     if seen.computes_gradient:
         return (
-            "it computes the last layer's true gradient but steps another way, as with clipping or a "
-            "penalty that is not modelled."
+            "it computes the last layer's true gradient but steps another way, as with clipping, a rate "
+            "that changes at every step, or a penalty that is not modelled or has the wrong sign."
         )
     last = len(comparison.layers)
     if last in comparison.wrong_layers and not (loss or network.loss in seen.losses):
@@ -96,10 +98,14 @@ def _doubt_of_agreement(
             "the layers recognised are right, but their inputs come from another trained part. "
             f"{NOT_MODELLED}"
         )
-    if seen.activated_inputs:
+    if seen.frozen_layer:
         return (
-            "the layers recognised are right, but their inputs are the activations of a layer that never "
-            "changes. If that layer should learn, its update is missing."
+            "the layers recognised are right, but their inputs seem to come from a layer that never "
+            "changes. If it should learn, its update is missing."
+        )
+    if seen.other_targets and not seen.losses:
+        return (
+            "the loss that it reports has other targets than its gradient. Look at how each takes its rows."
         )
     if network.output == "sigmoid" and list(seen.losses) == ["categorical-cross-entropy"] and not loss:
         return (

@@ -32,6 +32,17 @@ def reported_losses(trace: Trace, batch: Batch, layers: Sequence[Layer]) -> dict
     }
 
 
+def reports_other_targets(
+    trace: Trace, batch: Batch, layers: Sequence[Layer], constants: Sequence[Array]
+) -> bool:
+    """Whether the step computed a loss on other rows of the table that its targets come from."""
+    y = batch.y
+    tables = [table for table in constants if table.size > y.size and np.isin(y, table).all()]
+    arrays = (np.atleast_2d(array) for array in trace.distinct_arrays if array.size == y.size)
+    others = (t for a in arrays if any(np.isin(a, table).all() for table in tables) for t in (a, a.T))
+    return any(t.shape == y.shape and reported_losses(trace, batch._replace(y=t), layers) for t in others)
+
+
 def _penalty_factor(numbers: Array, loss: float, layers: Sequence[Layer]) -> float:
     """The c for which the step computed loss + c sum(W^2), or 0."""
     pool, squares = Pool(numbers, EXACT), np.array([(layer.weight**2).sum() for layer in layers])

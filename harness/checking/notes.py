@@ -1,5 +1,6 @@
 """What is worth saying about a program besides its verdict."""
 
+from collections import defaultdict
 from itertools import pairwise
 
 import numpy as np
@@ -34,13 +35,21 @@ def convention_notes(seen: Observation, evidence: Evidence, explanation: Explana
             )
         if np.ptp(explanation.rule.pace) > 1e-9:
             notes.append("The step size varies from step to step, as under a schedule.")
-        decay = max(fit.decay / fit.scale for *_, fit in explanation.fits)
-        if decay and "overwritten-weights" not in explanation.faults:
-            notes.append(f"An L2 penalty or weight decay was seen ({decay:.3g} per unit of the mean loss).")
-            reported = evidence.penalties.get(explanation.network.loss)
-            if reported and not np.isclose(decay, reported, rtol=0.01, atol=0):
-                notes[-1] += f" The loss that it reports has {reported:.3g}."
+        if "overwritten-weights" not in explanation.faults:
+            notes += _decay_notes(explanation, evidence.penalties.get(explanation.network.loss))
     return notes
+
+
+def _decay_notes(explanation: Explanation, reported: float | None) -> list[str]:
+    layers: dict[str, set[int]] = defaultdict(set)
+    for index, _, fit in explanation.fits:
+        if fit.decay:
+            layers[f"{fit.decay / fit.scale:.3g}"].add(index + 1)
+    sizes = "; ".join(f"{size} in {layer_list(sorted(numbers))}" for size, numbers in sorted(layers.items()))
+    note = f"An L2 penalty or weight decay was seen, per unit of the mean loss: {sizes}."
+    if reported and list(layers) != [f"{reported:.3g}"]:
+        note += f" The loss that it reports has {reported:.3g}."
+    return [note] if layers else []
 
 
 @np.errstate(all="ignore")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from harness.checking.candidates import Iteration
-from harness.checking.losses import loss_signs, reported_losses
+from harness.checking.losses import loss_signs, reported_losses, reports_other_targets
 from harness.checking.observation import Observation, Step
 from harness.checking.recognise import Miss, Recognition, recognise
 from harness.checking.state import Snapshot
@@ -133,6 +133,8 @@ class Observer:
         for batch, layers in ((found.batch, before), (found.batch_after(), after)):
             for name, l2 in reported_losses(trace, batch, layers).items():
                 seen.losses[name] = seen.losses.get(name) or l2
+        if not seen.losses and self.given is None:
+            seen.other_targets |= reports_other_targets(trace, found.batch, before, candidates.constants)
         self.read_losses(trace)
         seen.update_places = [
             [self._update_place(trace, *pair) for pair in zip(*ends, strict=True)]
@@ -222,7 +224,7 @@ class Observer:
         candidates, slots = found.candidates, found.slots()
         seen.computes_gradient = _computes_gradient(found)
         seen.derived_inputs = self.given is None and found.has_derived_inputs()
-        seen.activated_inputs = self.given is None and found.has_activated_inputs()
+        seen.frozen_layer = self.given is None and found.has_frozen_layer()
         weights = candidates.before[slots]
         others = {
             path: np.full(at.shape, np.nan)

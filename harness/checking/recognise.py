@@ -6,7 +6,7 @@ Only the forward pass is matched, so a faulty backward pass is recognised as wel
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import product, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -58,17 +58,21 @@ class Recognition:
         return not np.isin(self.batch.x[:, 0], before[before == self.candidates.after]).all()
 
     @np.errstate(all="ignore")
-    def has_activated_inputs(self) -> bool:
-        """Whether the step computes the inputs as a hidden layer would, from sums that are not among them."""
+    def has_frozen_layer(self) -> bool:
+        """Whether the inputs are activations of sums, beside constant numbers that could be their weights."""
         trace, x = self.candidates.trace, self.batch.x
+        weights = [t for t in self.candidates.constants if len(x) in t.shape and _is_fractional(t).any()]
 
-        def holds(values: Array) -> bool:
-            return bool(Pool(values.ravel(), trace.closeness).has(x).all())
+        def holds(values: Array, wanted: Array) -> bool:
+            return bool(Pool(values.ravel(), trace.closeness).has(wanted).all())
 
-        sums = [z for z in trace.distinct_arrays if z.size == x.size and not holds(z)]
-        tried = [*product(HIDDEN, sums), *product(("sigmoid", "tanh"), [np.array(trace.scalars)])]
-        is_telling = bool(_is_fractional(x).any())
-        return is_telling and any(holds(activate(name, z.astype(float))) for name, z in tried)
+        def is_a_layer(name: str, z: Array) -> bool:  # and not a function of the data alone
+            return holds(activate(name, z), x) and any(not (holds(t, z) or holds(t, x)) for t in weights)
+
+        sums = [z.astype(float) for z in trace.distinct_arrays if z.size == x.size and not holds(z, x)]
+        scalars, pool = np.array(trace.scalars), Pool(x.ravel(), trace.closeness)  # for a program of lists
+        sums += [scalars[pool.has(activate(name, scalars))] for name in ("sigmoid", "tanh")]
+        return bool(_is_fractional(x).any()) and any(starmap(is_a_layer, product(HIDDEN, sums)))
 
     def could_follow(self, tensor: Array) -> bool:
         """Whether this is a matrix that could make the inputs, and no copy or momentum of a layer's own."""

@@ -73,6 +73,18 @@ def test_a_layer_that_is_never_updated_does_not_pass(check, missing, message):
     assert message in result.summary
 
 
+def test_features_that_are_squashed_in_the_loop_are_no_layer(check):
+    assert check(FROM_RANDOM.replace("x @ lower", "np.tanh(x) @ lower").replace("x.T @", "np.tanh(x).T @"))
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [("rows", "correct"), (":4", "inconclusive")])
+def test_the_gradient_must_have_the_targets_of_the_loss(check, rows, verdict):
+    batch = "rows = generator.permutation(6)[:4]; x, y = inputs[rows], targets[rows]; middle = "
+    source = FROM_RANDOM.replace("x, y = ", "inputs, targets = ").replace("middle = ", batch)
+    source = source.replace("(p - y) ** 2", "-y * np.log(p) - (1 - y) * np.log(1 - p)")
+    assert check(source.replace("2 * (p - y) * p * (1 - p)", f"(p - targets[{rows}])")).verdict == verdict
+
+
 def test_a_bias_that_stays_zero_is_not_taken_for_another(check):
     result = check(FROM_RANDOM.replace("shift -= ", "_ = "))
     assert (result.verdict, result.notes) == (
