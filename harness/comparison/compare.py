@@ -1,6 +1,7 @@
 """Compare one manual gradient with `jax.grad`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -21,6 +22,7 @@ from harness.problem.weights import Draws, first_of, to_layers, to_weights
 from harness.text import counted, printable
 
 DEFAULT_HIDDEN = (5,)
+LEAST_THREADED_BLOCKS = 8
 
 
 def reference_and_rounding(
@@ -29,7 +31,18 @@ def reference_and_rounding(
     from harness import autodiff
 
     reference = autodiff.numpy_gradient(network, layers, x, y, sigmoid)
-    return reference, rounding(network, one_run(layers), x[..., None], y[..., None])
+    return reference, rounding(network, one_run(layers), x[..., None], y[..., None], each=_on_every_core)
+
+
+def _on_every_core(function: Callable[[Any], Any], blocks: Sequence[Any]) -> Iterator[Any]:
+    """`map`, in order. A few blocks are left to the threads of NumPy's own products."""
+    if len(blocks) < LEAST_THREADED_BLOCKS:
+        yield from map(function, blocks)
+        return
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1), ThreadPoolExecutor(limits.cores()) as pool:
+        yield from pool.map(function, blocks, buffersize=limits.cores())
 
 
 def compare(

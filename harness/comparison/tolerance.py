@@ -4,10 +4,10 @@ Seeded noise of the size of each operation's rounding is carried through the lin
 backward passes; docs/verdict.md has the rule. Arrays are (units, rows, runs, draws), in float64.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,10 +39,17 @@ def unit_roundoff(dtype: str) -> float:
     return float(np.finfo(dtype).eps) / 2
 
 
-def rounding(network: Network, layers: Sequence[Layer], x: Array, y: Array, repeats: int = 1) -> Rounding:
+def rounding(
+    network: Network,
+    layers: Sequence[Layer],
+    x: Array,
+    y: Array,
+    repeats: int = 1,
+    each: Callable[..., Any] = map,
+) -> Rounding:
     """Simulate rounding in `network.dtype`, for a batch that holds each row `repeats` times.
 
-    Layers are (out, in, runs); x and y are (units, rows, 1).
+    Layers are (out, in, runs); x and y are (units, rows, 1). `each` maps over blocks of rows.
     """
     wide = [layer.map(lambda tensor: np.asarray(tensor, np.float64)[..., None]) for layer in layers]
     rows, runs = x.shape[1], layers[0].weight.shape[2]
@@ -50,9 +57,11 @@ def rounding(network: Network, layers: Sequence[Layer], x: Array, y: Array, repe
     weights = sum(layer.weight.size for layer in layers)  # each block of rows gives an error for every one
     block = max(1, max(ELEMENTS_AT_ONCE, weights) // (DRAWS * runs * units))
     x, y = x.astype(np.float64)[..., None], y.astype(np.float64)[..., None]
+    blocks = [np.s_[:, start : start + block] for start in range(0, rows, block)]
     with np.errstate(all="ignore"):
-        blocks = (np.s_[:, start : start + block] for start in range(0, rows, block))
-        found = reduce(_Simulated.plus, (_simulate(network, wide, x[b], y[b], rows, repeats) for b in blocks))
+        found = reduce(
+            _Simulated.plus, each(lambda b: _simulate(network, wide, x[b], y[b], rows, repeats), blocks)
+        )
     unpenalised = None
     if network.l2:
         unpenalised = np.array([abs(gradient).max(axis=(0, 1, 3)) for gradient in found.weight_gradients])
@@ -121,6 +130,7 @@ def _anywhere(condition: Array) -> Array:
     return condition.any(axis=(0, 1, 3))
 
 
+@np.errstate(all="ignore")
 def _simulate(
     network: Network, layers: Sequence[Layer], x: Array, y: Array, rows: int, repeats: int
 ) -> _Simulated:
