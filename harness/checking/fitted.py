@@ -37,7 +37,7 @@ def with_fitted_faults(found: Explanation, evidence: Evidence) -> Explanation:
             findings.append(Finding(fault, index + 1, f"{factor:.4g} * dL/d{symbol}", f"dL/d{symbol}"))
         decay, faults = _excused_decay(found, evidence, index, kind, fit)
         findings += faults
-        excused[index, kind] = Fit(common, decay, 0.0 if is_unreset else fit.carry)
+        excused[index, kind] = fit._replace(decay=decay, carry=0.0 if is_unreset else fit.carry)
     return replace(found, findings=found.findings + tuple(findings), scale=common, excused=excused)
 
 

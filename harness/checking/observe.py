@@ -5,12 +5,14 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from harness.checking.candidates import Iteration
+from harness.checking.inputs import could_make_inputs, has_derived_inputs, has_frozen_layer
 from harness.checking.losses import loss_signs, reported_losses, reports_other_targets
 from harness.checking.observation import Observation, Step
-from harness.checking.recognise import Miss, Recognition, recognise
+from harness.checking.recognise import Miss, recognise
 from harness.checking.state import Snapshot
 from harness.checking.targets import alignment, last_gradients
 from harness.checking.trace import Place, Trace
+from harness.checking.wiring import Recognition
 from harness.problem.network import Array, Layer, Network
 from harness.problem.weights import draw_layers
 
@@ -178,7 +180,7 @@ class Observer:
         """Derived inputs may come from one. And beside one, a lone vector may be the last bias."""
         is_vector = len(found.wires) == 1 and 1 in found.wires[0].weight.shape
         read = (self.first[path] for path in found.candidates.read if path in self.first)
-        return found.has_derived_inputs() or (is_vector and any(map(_is_constant, filter(_is_matrix, read))))
+        return has_derived_inputs(found) or (is_vector and any(map(_is_constant, filter(_is_matrix, read))))
 
     def probe(self) -> Protocol:
         assert self.latest is not None
@@ -223,8 +225,8 @@ class Observer:
         found, seen = self.latest, self.observation
         candidates, slots = found.candidates, found.slots()
         seen.computes_gradient = _computes_gradient(found)
-        seen.derived_inputs = self.given is None and found.has_derived_inputs()
-        seen.frozen_layer = self.given is None and found.has_frozen_layer()
+        seen.derived_inputs = self.given is None and has_derived_inputs(found)
+        seen.frozen_layer = self.given is None and has_frozen_layer(found)
         weights = candidates.before[slots]
         others = {
             path: np.full(at.shape, np.nan)
@@ -240,7 +242,7 @@ class Observer:
         iteration = yield others
         after = candidates.layout.flatten(iteration.after)
         lasting = [at for path in others if np.isnan(after[at := candidates.read[path]]).all()]
-        seen.derived_inputs |= self.given is None and any(map(found.could_follow, lasting))
+        seen.derived_inputs |= self.given is None and any(could_make_inputs(found, at) for at in lasting)
         seen.other_state = bool(np.isnan(after[slots]).any() or (lasting and seen.derived_inputs))
 
 

@@ -4,88 +4,19 @@ Only the forward pass is matched, so a faulty backward pass is recognised as wel
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
-from itertools import product, starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from harness.checking.candidates import Candidates, Iteration
-from harness.checking.targets import Batch, best_batch
+from harness.checking.targets import best_batch
 from harness.checking.trace import Pool
+from harness.checking.wiring import HIDDEN, OUTPUTS, Recognition, Wire, activate, forward, is_fractional
 from harness.manual.faults import SOFTMAX_AXES
-from harness.manual.links import ACTIVATIONS, log_softmax
-from harness.problem.network import Array, Layer
+from harness.problem.network import Array
 
-# In order of preference where several fit, since a layer's sums are among its numbers too.
-HIDDEN = ("sigmoid", "tanh", "relu", "leaky-relu", "linear")
-OUTPUTS = (*SOFTMAX_AXES, "sigmoid", "tanh", "linear", "relu", "leaky-relu")
 MOST_CHAINS = 5_000
-
-
-class Wire(NamedTuple):
-    """One layer, as indices into the program's state."""
-
-    weight: Array
-    bias: Array | None
-    bias_sign: int  # -1 for a threshold that is subtracted
-    activation: str
-
-    def read(self, flat: Array) -> Layer:
-        bias = np.zeros(len(self.weight)) if self.bias is None else self.bias_sign * flat[self.bias]
-        return Layer(flat[self.weight], bias[:, None])
-
-    def slots(self) -> Array:
-        return np.concatenate([self.weight.ravel(), [] if self.bias is None else self.bias]).astype(int)
-
-
-@dataclass(frozen=True, eq=False)
-class Recognition:
-    candidates: Candidates
-    wires: tuple[Wire, ...]
-    batch: Batch
-
-    def slots(self) -> Array:
-        return np.concatenate([wire.slots() for wire in self.wires])
-
-    def shapes(self) -> list[tuple[int, ...]]:
-        return [wire.weight.shape for wire in self.wires]
-
-    def has_derived_inputs(self) -> bool:
-        """Whether the inputs are computed within the step, rather than taken from stored data."""
-        before = self.candidates.before
-        return not np.isin(self.batch.x[:, 0], before[before == self.candidates.after]).all()
-
-    @np.errstate(all="ignore")
-    def has_frozen_layer(self) -> bool:
-        """Whether the inputs are activations of sums, beside constant numbers that could be their weights."""
-        trace, x = self.candidates.trace, self.batch.x
-        weights = [t for t in self.candidates.constants if len(x) in t.shape and _is_fractional(t).any()]
-
-        def holds(values: Array, wanted: Array) -> bool:
-            return bool(Pool(values.ravel(), trace.closeness).has(wanted).all())
-
-        def is_a_layer(name: str, z: Array) -> bool:  # and not a function of the data alone
-            return holds(activate(name, z), x) and any(not (holds(t, z) or holds(t, x)) for t in weights)
-
-        sums = [z.astype(float) for z in trace.distinct_arrays if z.size == x.size and not holds(z, x)]
-        scalars, pool = np.array(trace.scalars), Pool(x.ravel(), trace.closeness)  # for a program of lists
-        sums += [scalars[pool.has(activate(name, scalars))] for name in ("sigmoid", "tanh")]
-        return bool(_is_fractional(x).any()) and any(starmap(is_a_layer, product(HIDDEN, sums)))
-
-    def could_follow(self, tensor: Array) -> bool:
-        """Whether this is a matrix that could make the inputs, and no copy or momentum of a layer's own."""
-        slots = self.slots()
-        own_sizes = {at.size for at in self.candidates.read.values() if at.flat[0] in slots}
-        return tensor.ndim == 2 and len(self.batch.x) in tensor.shape and tensor.size not in own_sizes
-
-    def batch_after(self) -> Batch:
-        """With the prediction of the updated weights, whose loss many programs report."""
-        return self.batch._replace(prediction=_forward(self.wires, self.candidates.after, self.batch.x)[2])
-
-    def last_inputs(self) -> Array:
-        return _forward(self.wires, self.candidates.before, self.batch.x)[1]
 
 
 class Miss(NamedTuple):
@@ -95,26 +26,8 @@ class Miss(NamedTuple):
     words: str = ""
 
 
-def activate(name: str, z: Array) -> Array:
-    return np.exp(log_softmax(z, SOFTMAX_AXES[name])) if name in SOFTMAX_AXES else ACTIVATIONS[name](z)[0]
-
-
-def _is_fractional(values: Array) -> Array:
-    """Not a whole number or a half, which are found anywhere."""
-    return abs(2 * values - np.rint(2 * values)) > 1e-9
-
-
 def _liveliest(table: Array) -> Array:
     return table[:, (table != 0).sum(axis=0).argmax()]
-
-
-def _forward(wires: tuple[Wire, ...], flat: Array, x: Array) -> tuple[Array, Array, Array]:
-    """The inputs, the last layer's inputs and the outputs."""
-    below = values = x
-    for wire in wires:
-        weight, bias = wire.read(flat)
-        below, values = values, activate(wire.activation, weight @ values + bias)
-    return x, below, values
 
 
 class _Search:
@@ -183,7 +96,7 @@ class _Search:
     def is_new(self, activation: str, values: Array) -> Array:
         if activation in ("relu", "leaky-relu", "linear"):
             return ~self.stored.has(abs(values)).all(axis=0)
-        return _is_fractional(values).any(axis=0)
+        return is_fractional(values).any(axis=0)
 
     def chains(
         self, wires: tuple[Wire, ...], below: Array, values: Array
@@ -260,7 +173,7 @@ def recognise(
             break
         if len(wires) < len(ranked[0][0]) - 1:
             break
-        at_zero = _forward(wires, candidates.before, np.zeros((wires[0].weight.shape[1], 1)))
+        at_zero = forward(wires, candidates.before, np.zeros((wires[0].weight.shape[1], 1)))
         if len(passes) > 1 and iteration.trace.pool.has(at_zero[2]).all():
             passes.append(at_zero)
         step = candidates.after[wires[-1].weight] - candidates.before[wires[-1].weight]
