@@ -63,7 +63,7 @@ class Candidates:
     @cached_property
     def constants(self) -> list[Array]:
         """The values of the arrangements that the step reads and leaves as they are."""
-        return [self.before[at] for at in self._arrangements if (self.before[at] == self.after[at]).all()]
+        return [self.before[at] for at in self.arrangements if (self.before[at] == self.after[at]).all()]
 
     def _loose(self, tensors: dict[Path, Array], ndim: int) -> list[Array]:
         """Separately named tensors of one shape in one namespace, stacked in the order of definition."""
@@ -74,7 +74,7 @@ class Candidates:
         return [np.array(group[:MOST_LOOSE]) for group in groups.values() if len(group) > 1]
 
     @cached_property
-    def _arrangements(self) -> list[Array]:
+    def arrangements(self) -> list[Array]:
         stacks: dict[Path, Array] = {}
         level = self.read
         for _ in range(2):  # a list of neurons makes a matrix of their rows; a list of lists, of scalars
@@ -128,7 +128,7 @@ class Candidates:
                 and (corner.round(4) != corner).all()
             )
 
-        usable = (a for a in self._arrangements if self.changed[a].any() or is_frozen(a))
+        usable = (a for a in self.arrangements if self.changed[a].any() or is_frozen(a))
         oriented = (m for a in map(np.atleast_2d, usable) if is_varied(a) for m in (a, a.T))
         found: list[tuple[Array, Array | None]] = []
         for matrix in _distinct(oriented, self.before):
@@ -139,15 +139,15 @@ class Candidates:
 
     def biases(self, units: int) -> list[Array]:
         """Vectors of this length, and scalars that all the units might share. Trained ones come first."""
-        vectors = [a.ravel() for a in self._arrangements if a.size == units == max(a.shape, default=1)]
+        vectors = [a.ravel() for a in self.arrangements if a.size == units == max(a.shape, default=1)]
         vectors += [
             row
-            for a in self._arrangements
+            for a in self.arrangements
             if a.ndim == 2 and a.shape[1] == units and 1 < len(a) <= 8
             for row in a
         ]
-        scalars = [a.ravel() for a in self._arrangements if a.size == 1]
-        scalars += [one for a in self._arrangements if a.ndim == 1 and 1 < a.size <= 4 for one in a[:, None]]
+        scalars = [a.ravel() for a in self.arrangements if a.size == 1]
+        scalars += [one for a in self.arrangements if a.ndim == 1 and 1 < a.size <= 4 for one in a[:, None]]
         options = [*vectors, *(np.repeat(scalar, units) for scalar in scalars[:60])]
         options = [b for b in options if self.changed[b].any() or self.before[b].any()]
         return _distinct(sorted(options, key=lambda b: not self.changed[b].any()), self.before)

@@ -103,6 +103,12 @@ def _doubt_of_agreement(
             "the layers recognised are right, but their inputs seem to come from a layer that never "
             "changes. If it should learn, its update is missing."
         )
+    plain = [index + 1 for index, kind, fit in found.fits if kind == "weight" and not fit.decay]
+    if plain and seen.losses.get(network.loss):
+        return (
+            f"it computes a loss with an L2 penalty, but the steps of {layer_list(sorted(plain))} have none. "
+            "If that is the loss to descend, add the penalty's gradient."
+        )
     if seen.other_targets and not seen.losses:
         return (
             "the loss that it reports has other targets than its gradient. Look at how each takes its rows."

@@ -35,7 +35,6 @@ class Evidence:
         named = [loss] if loss else list(seen.losses)
         signs = ["entropy" if "entropy" in name else "squared" for name in named] or seen.loss_signs
         self.intended = [network for network in self.networks if any(sign in network.loss for sign in signs)]
-        self.penalties = seen.losses
         self.rows = np.array([[step.x.shape[1]] for step in steps])
         # With one row and one output, all losses give one direction and differ only in the step's length.
         self.outputs_tell_loss = all(len(step.y) > 1 or np.ptp(step.x, axis=1).any() for step in steps)

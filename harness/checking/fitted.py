@@ -6,7 +6,6 @@ import numpy as np
 
 from harness.checking.evidence import Evidence
 from harness.checking.explanation import Explanation, Finding
-from harness.checking.fit import Fit
 
 SAME_SCALE = {"float64": 1e-5, "float32": 5e-3}
 ERASING_DECAY = 0.4999  # of a tensor in one step: half or more is no penalty that a network could learn under
@@ -35,25 +34,13 @@ def with_fitted_faults(found: Explanation, evidence: Evidence) -> Explanation:
             by_rows = kind == "bias" and np.isclose(factor, [rows, 1 / rows], rtol=closeness).any()
             fault = "bias-gradient" if by_rows else "layer-scale"
             findings.append(Finding(fault, index + 1, f"{factor:.4g} * dL/d{symbol}", f"dL/d{symbol}"))
-        decay, faults = _excused_decay(found, evidence, index, kind, fit)
-        findings += faults
+        kept = 1 - found.decay_per_step(fit)
+        # Overwritten by its velocity, a tensor keeps as much of itself as a velocity does.
+        is_velocity = found.rule and not fit.carry and abs(kept - found.rule.carry) < closeness and fit.decay
+        if is_overwritten := kept < closeness or is_velocity:
+            old = f"{kept:.3g} * {symbol} " if abs(kept) > closeness else ""
+            formulas = f"{symbol} = {old}- {step}", f"{symbol} -= {step}"
+            findings.append(Finding("overwritten-weights", index + 1, *formulas))
+        decay = 0.0 if is_overwritten or 1 - kept >= ERASING_DECAY else fit.decay
         excused[index, kind] = fit._replace(decay=decay, carry=0.0 if is_unreset else fit.carry)
     return replace(found, findings=found.findings + tuple(findings), scale=common, excused=excused)
-
-
-def _excused_decay(
-    found: Explanation, evidence: Evidence, index: int, kind: str, fit: Fit
-) -> tuple[float, list[Finding]]:
-    """Any slight decay is a convention. So is none, unless the program reports a loss with a penalty."""
-    symbol, closeness, kept = SYMBOLS[kind], SAME_SCALE[evidence.dtype], 1 - found.decay_per_step(fit)
-    # Overwritten by its velocity, a tensor keeps as much of itself as a velocity does.
-    is_velocity = found.rule and fit.decay and not fit.carry and abs(kept - found.rule.carry) < closeness
-    if kept < closeness or is_velocity:
-        old, step = f"{kept:.3g} * {symbol} " * (abs(kept) > closeness), f"rate * dL/d{symbol}"
-        return 0.0, [
-            Finding("overwritten-weights", index + 1, f"{symbol} = {old}- {step}", f"{symbol} -= {step}")
-        ]
-    if kind == "weight" and not fit.decay and (l2 := evidence.penalties.get(found.network.loss)):
-        omission = Finding("loss-mismatch", index + 1, "no L2 penalty", f"the reported penalty, {l2:.3g} * W")
-        return l2 * fit.scale, [omission]
-    return 0.0 if 1 - kept >= ERASING_DECAY else fit.decay, []

@@ -1,11 +1,9 @@
 """Where a recognised network's inputs come from: it may be only the top of a larger one."""
 
-from itertools import product, starmap
-
 import numpy as np
 
 from harness.checking.trace import Pool
-from harness.checking.wiring import HIDDEN, Recognition, activate, is_fractional
+from harness.checking.wiring import Recognition, is_fractional
 from harness.problem.network import Array
 
 
@@ -16,25 +14,27 @@ def has_derived_inputs(found: Recognition) -> bool:
 
 
 @np.errstate(all="ignore")
-def has_frozen_layer(found: Recognition) -> bool:
-    """Whether the inputs are activations of sums, beside constant numbers that could be their weights."""
-    trace, x = found.candidates.trace, found.batch.x
-    weights = [t for t in found.candidates.constants if len(x) in t.shape and is_fractional(t).any()]
+def matrices_below(found: Recognition) -> list[Array]:
+    """Those outside the network whose product the step computes, and turns into the network's inputs."""
+    candidates, x = found.candidates, found.batch.x
+    below, own = [], candidates.before[found.slots()]
+    for at in (at for one in candidates.arrangements for at in (np.atleast_2d(one), np.atleast_2d(one).T)):
+        matrix = candidates.before[at]
+        if len(at) != len(x) or at.size == 1 or at.shape[1] == x.shape[1] == 1:  # any scaled vector would do
+            continue
+        if np.isin(matrix, own).any() or not is_fractional(matrix).any():
+            continue
+        tables = (table for table in candidates.inputs(at.shape[1]) if table.shape[1] == x.shape[1])
+        if any(_are_sums_below(found, matrix, matrix @ table) for table in tables):
+            below.append(at)
+    return below
 
-    def holds(values: Array, wanted: Array) -> bool:
-        return bool(Pool(values.ravel(), trace.closeness).has(wanted).all())
 
-    def is_a_layer(name: str, z: Array) -> bool:  # and not a function of the data alone
-        return holds(activate(name, z), x) and any(not (holds(t, z) or holds(t, x)) for t in weights)
-
-    sums = [z.astype(float) for z in trace.distinct_arrays if z.size == x.size and not holds(z, x)]
-    scalars, pool = np.array(trace.scalars), Pool(x.ravel(), trace.closeness)  # for a program of lists
-    sums += [scalars[pool.has(activate(name, scalars))] for name in ("sigmoid", "tanh")]
-    return bool(is_fractional(x).any()) and any(starmap(is_a_layer, product(HIDDEN, sums)))
-
-
-def could_make_inputs(found: Recognition, tensor: Array) -> bool:
-    """Whether it is a matrix with a side for them, and no copy or momentum of a layer's own."""
-    slots = found.slots()
-    own_sizes = {at.size for at in found.candidates.read.values() if at.flat[0] in slots}
-    return tensor.ndim == 2 and len(found.batch.x) in tensor.shape and tensor.size not in own_sizes
+def _are_sums_below(found: Recognition, matrix: Array, sums: Array) -> bool:
+    """They are new numbers, the step computed them, and each input rises with its own, as activations do."""
+    candidates, trace = found.candidates, found.candidates.trace
+    in_order = np.take_along_axis(found.batch.x, sums.argsort(axis=1), axis=1)
+    if (np.diff(in_order) < -1e-6).any() or Pool(np.append(matrix, 0), trace.closeness).has(sums).all():
+        return False
+    biases = (candidates.before[at][:, None] for at in candidates.biases(len(sums)))
+    return any(trace.pool.has(sums + bias).all() for bias in (0, *biases))

@@ -12,6 +12,7 @@ from harness.checking.fit import Fit
 from harness.checking.notes import convention_notes, learning_notes
 from harness.checking.observation import Observation
 from harness.checking.result import Check, Diagnosis
+from harness.checking.targets import alignment
 from harness.comparison.result import Comparison, LayerEvidence, one_run, weigh
 from harness.manual.faults import FIXES
 from harness.problem.network import Layer, Network, sizes_of
@@ -90,11 +91,9 @@ def _likeliest_scale(evidence: Evidence, number: int, reference: list[Layer]) ->
     options = []
     for (index, kind), changes in evidence.changes.items():
         gradient, change = getattr(reference[index], kind).ravel(), changes.change[number]
-        if gradient.size > 1 and gradient.any() and change.any():
-            lengths = np.linalg.norm(change), np.linalg.norm(gradient)
-            options.append(
-                (round(abs(gradient @ change) / lengths[0] / lengths[1], 9), index, lengths[0] / lengths[1])
-            )
+        if gradient.any() and change.any():
+            along = round(alignment(gradient, change), 9) if gradient.size > 1 else 0  # one number always is
+            options.append((along, index, np.linalg.norm(change) / np.linalg.norm(gradient)))
     return float(max(options, default=(0, 0, 1.0))[2])
 
 

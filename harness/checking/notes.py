@@ -36,7 +36,7 @@ def convention_notes(seen: Observation, evidence: Evidence, explanation: Explana
         if np.ptp(explanation.rule.pace) > 1e-9:
             notes.append("The step size varies from step to step, as under a schedule.")
         if "overwritten-weights" not in explanation.faults:
-            notes += _decay_notes(explanation, evidence.penalties.get(explanation.network.loss))
+            notes += _decay_notes(explanation, seen.losses.get(explanation.network.loss))
     return notes
 
 

@@ -31,7 +31,7 @@ class Observation:
     losses: dict[str, float] = field(default_factory=dict)  # those reported, each with its `l2`
     other_state: bool | None = None  # whether more than the weights carries over; None if not tested
     derived_inputs: bool = False  # the inputs are computed within the step
-    frozen_layer: bool = False  # they are the activations of a layer that is never updated
+    frozen_layer: bool = False  # they come from a matrix that is never updated
     other_targets: bool = False  # a loss is reported against other targets than the gradient's
     computes_gradient: bool = False  # the true gradient is among the step's numbers
     loop: str | None = None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 import numpy as np
 
 from harness.checking.candidates import Iteration
-from harness.checking.inputs import could_make_inputs, has_derived_inputs, has_frozen_layer
+from harness.checking.inputs import has_derived_inputs, matrices_below
 from harness.checking.losses import loss_signs, reported_losses, reports_other_targets
 from harness.checking.observation import Observation, Step
 from harness.checking.recognise import Miss, recognise
@@ -225,8 +225,10 @@ class Observer:
         found, seen = self.latest, self.observation
         candidates, slots = found.candidates, found.slots()
         seen.computes_gradient = _computes_gradient(found)
-        seen.derived_inputs = self.given is None and has_derived_inputs(found)
-        seen.frozen_layer = self.given is None and has_frozen_layer(found)
+        if self.given is None:
+            are_trained = [bool(candidates.changed[at].any()) for at in matrices_below(found)]
+            seen.derived_inputs = has_derived_inputs(found) or any(are_trained)
+            seen.frozen_layer = not all(are_trained)
         weights = candidates.before[slots]
         others = {
             path: np.full(at.shape, np.nan)
@@ -241,8 +243,7 @@ class Observer:
         seen.other_state = True  # stands if the program does not survive the NaN
         iteration = yield others
         after = candidates.layout.flatten(iteration.after)
-        lasting = [at for path in others if np.isnan(after[at := candidates.read[path]]).all()]
-        seen.derived_inputs |= self.given is None and any(could_make_inputs(found, at) for at in lasting)
+        lasting = any(np.isnan(after[candidates.read[path]]).all() for path in others)
         seen.other_state = bool(np.isnan(after[slots]).any() or (lasting and seen.derived_inputs))
 
 

@@ -73,8 +73,42 @@ def test_a_layer_that_is_never_updated_does_not_pass(check, missing, message):
     assert message in result.summary
 
 
-def test_features_that_are_squashed_in_the_loop_are_no_layer(check):
-    assert check(FROM_RANDOM.replace("x @ lower", "np.tanh(x) @ lower").replace("x.T @", "np.tanh(x).T @"))
+@pytest.mark.parametrize(
+    ("inputs", "verdict"),
+    [("np.tanh(x / 2)", "correct"), ("np.clip(x + 0.1, 0, 1)", "correct"), ("(x @ fixed)", "inconclusive")],
+)
+def test_only_a_product_with_a_fixed_matrix_is_a_frozen_layer(check, inputs, verdict):
+    source = FROM_RANDOM.replace("x @ lower", f"{inputs} @ lower").replace("x.T @", f"{inputs}.T @")
+    assert (
+        check(source.replace("rate, decay =", "fixed = generator.random((3, 3))\nrate, decay =")).verdict
+        == verdict
+    )
+
+
+def test_a_running_statistic_is_no_layer(check):
+    source = FROM_RANDOM.replace("rate, decay =", "spread = np.eye(3) / 3\nrate, decay =")
+    assert check(source + "    spread = 0.9 * spread + 0.1 * x.T @ x\n")
+
+
+LINE = """
+import numpy as np
+x = np.array([[1.0], [2], [3]])
+y, w, b = 2 * x + 1, np.array([[0.5]]), np.zeros(1)
+for _ in range(500):
+    p = x @ w + b
+    print(np.mean((p - y) ** 2))
+    w -= 0.05 * 2 * x.T @ (p - y) / 3
+    b -= 0.05 * 2 * (p - y).mean(0)
+"""
+
+
+def test_a_line_with_round_numbers_is_right(check):
+    assert check(LINE)
+
+
+def test_one_step_of_one_weight_proves_nothing(check):
+    source = LINE.replace(" + b", "").replace("b -= ", "_ = ").replace("range(500)", "range(2)")
+    assert "too few" in check(source).summary
 
 
 @pytest.mark.parametrize(("rows", "verdict"), [("rows", "correct"), (":4", "inconclusive")])
@@ -130,21 +164,21 @@ for epoch in range(500):
 
 
 @pytest.mark.parametrize(
-    ("reported", "descended", "faults", "has_note"),
+    ("reported", "descended", "verdict"),
     [
-        (0.01, 0.01, [], False),
-        (0, 0, [], False),
-        (0, 0.01, [], False),
-        (0.02, 0.01, [], True),
-        (0.01, 0, ["loss-mismatch"], False),
+        (0.01, 0.01, "correct"),
+        (0, 0, "correct"),
+        (0, 0.01, "correct"),
+        (0.02, 0.01, "correct"),
+        (0.01, 0, "inconclusive"),
     ],
 )
-def test_a_reported_penalty_must_be_descended(check, reported, descended, faults, has_note):
+def test_a_reported_penalty_must_be_descended(check, reported, descended, verdict):
     loss = f"np.sum((p - y) ** 2) / len(x) + {reported} / 2 * (np.sum(lower**2) + np.sum(upper**2))"
     source = FROM_RANDOM.replace("np.mean((p - y) ** 2)", f"epoch % 100 or {loss}")
     result = check(source.replace("decay = 0.1, 0", f"decay = 0.1, {descended}"))
-    assert (result.verdict, result.faults) == ("wrong" if faults else "correct", faults)
-    assert (f"reports has {reported}." in repr(result)) == has_note
+    assert result.verdict == verdict
+    assert ("reports has" in repr(result)) == (reported > descended > 0)
 
 
 def test_a_penalty_that_is_reported_after_the_update_counts_too(check):
@@ -152,7 +186,7 @@ def test_a_penalty_that_is_reported_after_the_update_counts_too(check):
         "    p = 1 / (1 + np.exp(-(np.tanh(x @ lower + shift) @ upper + offset)))\n"
         "    print(np.mean((p - y) ** 2) + 0.01 * (np.sum(lower**2) + np.sum(upper**2)))\n"
     )
-    assert check(source).faults == ["loss-mismatch"]
+    assert "the steps of layers 1, 2 have none" in check(source).summary
 
 
 def test_a_running_loss_beside_logged_norms_is_no_penalty(check):
