@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -17,6 +18,7 @@ from harness.errors import InputError, real_number, whole_number
 from harness.manual.chain import loss_and_gradient
 from harness.manual.procedures import links_at_rate
 from harness.options import make_setup
+from harness.problem.dataset import Dataset
 from harness.problem.network import Array, Layer, Network
 from harness.problem.weights import Draws, first_of, to_layers, to_weights
 from harness.text import counted, printable
@@ -102,13 +104,21 @@ def compare(
 
     sides = both_sides(layers, x, y)
     result = weigh(*sides, network.dtype, subject)
-    if result and gradient is not None and network.bias and isinstance(setup.init, str):
-        # Drawn biases are zero, which hides a function's mistakes with them.
+    on_kink, passed = result.reason == "kink", bool(result) and gradient is not None
+    if (passed or on_kink) and network.bias and isinstance(setup.init, str):
+        # Drawn biases are zero, which hides a function's mistakes with them, and puts zero inputs on a kink.
         shifted = _with_biases(layers, seed)
         shifted_sides = both_sides(shifted, x, y)
         second = weigh(*shifted_sides, network.dtype, f"{subject[:-1]}, with non-zero biases.")
-        if second.verdict == "wrong":
+        if second.verdict == "wrong" or (on_kink and second):
             layers, sides, result = shifted, shifted_sides, second
+    if result and gradient is not None and options.get("problem") is options.get("data") is None:
+        for more in _more_rows_and_outputs(len(x)):
+            with suppress(Exception):  # the function may be written for the default's shapes alone
+                others: dict[str, Any] = options | {"data": more, "scale": False}
+                second = compare(gradient, hidden=sizes, seed=seed, referee=referee, **others)
+                if second.verdict == "wrong":
+                    return second
     if explain:
         with np.errstate(all="ignore"):
             result = replace(
@@ -123,6 +133,13 @@ def compare(
             sides = both_sides(layers, x, y)
         result = replace(result, referee=rule(network, layers, x, y, *sides))
     return result
+
+
+def _more_rows_and_outputs(inputs: int) -> Iterator[Dataset]:
+    """The default problem has one of each, which hides mistakes in sums, means and the error's sign."""
+    x, y = np.random.default_rng(0).normal(size=(6, inputs)), np.tile([[0.05, 0.9], [0.95, 0.1]], (3, 1))
+    features = tuple(f"x{number}" for number in range(inputs))
+    return (Dataset("random rows", x, y[:, :outputs], features, "y") for outputs in (1, 2))
 
 
 def _with_biases(layers: Sequence[Layer], seed: int) -> list[Layer]:

@@ -89,14 +89,15 @@ class Comparison:
         )
 
     def layer_rows(self) -> list[list[str]]:
-        heads = ["layer", "gradient", "discrepancy", "tolerance", "worst entry", "manual", "jax.grad", ""]
+        heads = ["layer", "gradient", "discrepancy", "worst entry", "manual", "jax.grad", "its tolerance", ""]
         return [heads] + [
             [
                 str(row.layer),
-                *(f"{value:.1e}" for value in (row.gradient_size, row.discrepancy, row.tolerance)),
+                *(f"{value:.1e}" for value in (row.gradient_size, row.discrepancy)),
                 row.worst_entry,
                 f"{row.manual:.16e}",
                 f"{row.autodiff:.16e}",
+                f"{row.tolerance:.1e}",
                 "wrong" if row.wrong else "",
             ]
             for row in self.layers

@@ -12,9 +12,9 @@ from harness.problem.network import Array, Layer
 # Why a comparison is inconclusive, and what to try.
 REASONS = {
     "not-finite": "JAX's gradient or the tolerance is not finite. Try smaller weights or scaled inputs.",
-    "kink": "A ReLU sits on its kink, where either slope is right. Try another seed, or non-zero biases.",
-    "saturation": "Units are saturated, so the gradient is mostly rounding. Try Glorot weights, scaled "
-    "inputs, or the referee.",
+    "kink": "A ReLU sits on its kink, where either slope is right. Try other weights or another seed.",
+    "saturation": "Units are on the flat of their activation, where rounding could hide an error. Try the "
+    "referee, float64, Glorot weights or scaled inputs.",
     "underflow": "A layer's gradient is zero or underflows, so it cannot tell right from wrong. Try Glorot "
     "weights, another seed, fewer layers or float64.",
     "converged": "The outputs are at their targets, so the gradient is mostly rounding. Try fresh weights.",

@@ -161,3 +161,27 @@ def test_threads_change_no_digit_of_a_large_comparison(monkeypatch):
     monkeypatch.setattr("harness.comparison.compare.LEAST_THREADED_BLOCKS", np.inf)
     assert threaded.verdict == "correct"
     assert threaded.to_dict() == harness.compare(data=data, hidden=30).to_dict()
+
+
+def linear_layer(error=lambda miss: miss, count=len):
+    def gradient(weights, x, y):
+        delta = 2 * error(x @ weights[0].T - y) / count(y)
+        return [delta.T @ x]
+
+    return gradient
+
+
+@pytest.mark.parametrize(
+    "fault", [{"count": lambda y: 1}, {"count": np.size}, {"error": abs}], ids=["no 1/N", "size", "abs"]
+)
+def test_faults_that_one_row_and_one_output_hide_are_found(fault):
+    options = {"hidden": [], "bias": False, "output": "linear", "init": "uniform"}
+    assert harness.compare(linear_layer(**fault), problem="tutorial", **options)
+    assert harness.compare(linear_layer(**fault), **options).verdict == "wrong"
+    assert harness.compare(linear_layer(), **options)
+    assert harness.compare(linear_layer(error=lambda miss: miss.reshape(1, 1)), **options)
+
+
+@pytest.mark.parametrize(("manual", "verdict"), [("chain", "correct"), ("update-first", "wrong")])
+def test_a_row_of_zeros_does_not_leave_relus_undecided(manual, verdict):
+    assert harness.compare(problem="xor", activation="relu", manual=manual).verdict == verdict
