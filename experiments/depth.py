@@ -75,7 +75,7 @@ def finding(out: Path) -> str:
         f"{factor.max():.1f} over seeds), beside Nielsen's {NIELSEN_FACTOR:.1f}. Every seed converges up to "
         f"depth {share[share == 1].index.max()}, and none from depth {share[share == 0].index.min()}. The "
         f"verdict is `correct` in {(runs.verdict == 'correct').sum()} of {len(runs)} runs, and the relative "
-        f"discrepancy is at most {runs.relative_discrepancy.max():.0e}. Bands span all seeds."
+        f"discrepancy is at most {study.at_most(runs.relative_discrepancy.max())}. Bands span all seeds."
     )
 
 

@@ -71,13 +71,14 @@ def finding(out: Path) -> str:
     converged, bounded = sigmoid[sigmoid.status == "converged"].learning_rate, runs[runs.status != "diverged"]
     parted = bounded[bounded.drift > PARTED]
     return (
-        f"With a sigmoid output, runs converge at rates from {converged.min():.2g} to {converged.max():.3g} "
-        "and stall in saturation above that; with a linear one they diverge from "
+        f"With a sigmoid output, some runs converge at rates from {converged.min():.2g} to "
+        f"{converged.max():.3g} and all stall in saturation above that; with a linear one they diverge from "
         f"{linear[linear.status == 'diverged'].learning_rate.min():.2g}. In {len(parted)} of "
         f"{len(bounded):,} bounded runs the twins end more than {PARTED:g} apart, by up to "
         f"{parted.drift.max():.2g}, although their gradients never differ by more than "
-        f"{parted.discrepancy.max():.0e}. That happens only at rates of {parted.learning_rate.min():.2g} "
-        "and up, where descent is unstable and amplifies rounding, so drift is no evidence of a wrong "
+        f"{study.at_most(parted.discrepancy.max())}. That happens only at rates of "
+        f"{parted.learning_rate.min():.2g} and up, "
+        "where descent is unstable and amplifies rounding, so drift is no evidence of a wrong "
         "gradient."
     )
 

@@ -134,12 +134,13 @@ def finding(out: Path) -> str:
         for manual in ("chain", "update-first")
     }
     return (
-        f"Of iamtrask's {len(gap)} runs, {len(gap) - 1} are reproduced to {gap.iloc[-2]:.0e}, and the "
-        f"chaotic one (width {gap.index[-1][0]}, rate {gap.index[-1][1]:g}) to {gap.iloc[-1]:.1%}. Of "
-        f"Mazur's {len(steps)} numbers, {(near['chain'] & ~near['update-first']).sum()} match only the true "
+        f"Of iamtrask's {len(gap)} runs, {len(gap) - 1} are reproduced to {study.at_most(gap.iloc[-2])}, "
+        f"and the chaotic one (width {gap.index[-1][0]}, rate {gap.index[-1][1]:g}) to {gap.iloc[-1]:.1%}. "
+        "Of Mazur's "
+        f"{len(steps)} numbers, {(near['chain'] & ~near['update-first']).sum()} match only the true "
         f"chain and {(near['update-first'] & ~near['chain']).sum()} only `update-first`, so the post mixes "
         "the two. Ng's cost and gradient are reproduced to "
-        f"{abs(case.reproduced - case.published).max():.0e}."
+        f"{study.at_most(abs(case.reproduced - case.published).max())}."
     )
 
 

@@ -82,8 +82,8 @@ def finding(out: Path) -> str:
         f"{converged.learning_rate.median():.2g}. The twins end more than {PARTED:g} apart in "
         f"{len(parted) / len(runs):.1%}, nine in ten of them at rates from {low:.0f} to {high:.0f}, along "
         "the upper edge of the trainable region. There too the gradients agree to "
-        f"{parted.discrepancy.max():.0e}, and {(parted.verdict == 'correct').mean():.0%} of the verdicts "
-        "are `correct`."
+        f"{study.at_most(parted.discrepancy.max())}, and {(parted.verdict == 'correct').mean():.0%} of "
+        "the verdicts are `correct`."
     )
 
 

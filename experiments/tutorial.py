@@ -92,7 +92,8 @@ def finding(out: Path) -> str:
     return (
         "The any-width version updates a layer before the error has passed through it, and its 3-5-1 "
         f"predictions are up to {worst.gap:.1e} from the unrolled version's, near step {worst.step:,}. Both "
-        f"end with an error of at most {table[table.step == table.step.max()].error.max():.0e}, so no plot "
+        "end with a squared error of at most "
+        f"{study.at_most(table[table.step == table.step.max()].error.max())}, so no plot "
         "shows the difference. From zero weights the deep class's first-layer units end "
         f"{spread['zeros']:g} apart, acting as one unit, and its median loss on XOR ends at "
         f"{loss['zeros']:.2g}, against {loss['normal']:.2g} from random weights."

@@ -52,8 +52,8 @@ def finding(out: Path) -> str:
         f"from width {share[share == 0].index.min()}: positive weights add up and saturate the output, to a "
         f"median gradient of {widest.gradient_norm.median():.0e} at width {widest.width.max()}. With Glorot "
         f"weights {(glorot.status == 'converged').sum()} of {len(glorot)} runs converge. The chain is "
-        f"within {runs.relative_discrepancy.max():.0e} of `jax.grad` in every run, stalled or not. Bands "
-        "span all seeds."
+        f"within {study.at_most(runs.relative_discrepancy.max())} of `jax.grad` in every run, stalled or "
+        "not. Bands span all seeds."
     )
 
 

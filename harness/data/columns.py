@@ -20,6 +20,7 @@ from harness.text import single_spaced
 
 MOST_CATEGORIES = 20
 STRAY_SHARE = 0.1
+DECIMAL_COMMAS = "decimal commas"  # in a table's layout
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -47,7 +48,7 @@ def read_columns(table: Table, decimal: str | None) -> list[Column]:
     plain: list[PlainNumbers] = [cache(partial(plain_numbers, cells)) for cells in table.columns]
     marks = [decimal] * len(plain) if decimal else _decimal_marks(table, plain)
     if "," in marks:
-        table.layout.append("decimal commas")
+        table.layout.append(DECIMAL_COMMAS)
     columns, seen = [], Counter[str]()
     for number, (name, cells, read, mark) in enumerate(
         zip(table.names, table.columns, plain, marks, strict=True), 1

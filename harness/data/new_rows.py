@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from harness.data.columns import label_key
-from harness.data.numbers import is_missing
+from harness.data.numbers import common_unit, is_missing, parse
 from harness.errors import InputError
 from harness.problem.network import Array
 from harness.text import listed, single_spaced
 
 
-def encode(rows: Any, features: Sequence[str], categories: Mapping[str, Sequence[str]]) -> Array:
+def encode(
+    rows: Any, features: Sequence[str], categories: Mapping[str, Sequence[str]], decimal: str
+) -> Array:
     """Unscaled (rows, inputs), with NaN for a missing cell. Only a DataFrame's columns are found by name."""
     if not isinstance(rows, pd.DataFrame):
         cells = np.array(rows, object, ndmin=2)
@@ -29,17 +31,32 @@ def encode(rows: Any, features: Sequence[str], categories: Mapping[str, Sequence
         [
             _one_hot(name, columns[name], categories[name])
             if name in categories
-            else _numbers(name, columns[name])
+            else _numbers(name, columns[name], decimal)
             for name in features
         ]
     )
 
 
-def _numbers(name: str, column: pd.Series) -> Array:
+def _numbers(name: str, column: pd.Series, decimal: str) -> Array:
+    texts = [cell for cell in column.unique() if isinstance(cell, str)]
+    present = [cell for cell in texts if not is_missing(cell)]
+    unit = common_unit(present) if present else ""
+    values = {cell: parse(cell.strip().removesuffix(unit), decimal) for cell in texts}
     try:
-        return column.to_numpy(float, na_value=np.nan)
+        if strays := [cell for cell in present if np.isnan(values[cell])]:
+            raise ValueError(f"got {strays[0]!r}")
+        numbers = column.astype(object).map(lambda cell: values.get(cell, cell)) if texts else column
+        return numbers.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"rows: expected numbers in column {name!r} ({error}).") from None
+
+
+def class_values(names: Sequence[str]) -> list[Any]:
+    """Classes are stored by name. Numbers and truth values become themselves again."""
+    if set(names) == {"False", "True"}:
+        return [name == "True" for name in names]
+    numbers = pd.to_numeric(pd.Series(names), errors="coerce")
+    return list(names) if numbers.isna().any() else numbers.tolist()
 
 
 def _one_hot(name: str, column: pd.Series, labels: Sequence[str]) -> Array:

@@ -15,7 +15,7 @@ from harness.sweeps.settings import KEYS
 
 MOST_WIDTHS, MOST_DEPTHS, MOST_RATES, MOST_LINES = 4, 3, 4, 6
 DASHED: dict[str, Any] = {"linewidth": 0.6, "linestyle": (0, (3, 3))}
-BAND = "Lines are medians and bands span the 10th to 90th percentile"
+BAND = "Lines are medians of the {}. Bands span them all or, of more than ten, about the middle 80%."
 
 
 def _band(ax: Any, rows: pd.DataFrame, x: str, y: str, place: Place, color: Any, **style: Any) -> None:
@@ -97,14 +97,17 @@ def loss(results: Results, stem: Path) -> str:
     scales = " Each learning rate has its own loss axis." if len(rates) > 1 else ""
     crosses = " A cross marks where a run left the scale." if lost.any() else ""
     return (
-        f"Loss of the manual twin (colour) and the jax.grad twin (dashed). {BAND} of the "
-        f"seeds.{scales}{crosses}{_shown(runs, chosen)}"
+        f"Loss of the manual twin (colour) and the jax.grad twin (dashed). {BAND.format('seeds')}"
+        f"{scales}{crosses}{_shown(runs, chosen)}"
     )
 
 
 def gradient_norm(results: Results, stem: Path) -> str:
     depths, last = spaced(results.runs.depth, MOST_LINES), results.manifest["settings"]["steps"]
-    layers = results.read("layers", ["depth", "step", "layer", "gradient_norm"], step=[0, last], depth=depths)
+    layers = results.read("layers", [*KEYS, "step", "layer", "gradient_norm"], step=[0, last], depth=depths)
+    layers = layers.merge(results.runs[[*KEYS, "status"]])
+    # Below a ReLU that has diverged, the gradient is zero.
+    layers.loc[(layers.status == "diverged") & (layers.step > 0), "gradient_norm"] = np.nan
     with figure(stem, 1, 2, sharex=True, sharey=True) as axes:
         ceiling = max(1e12, _ceiling(layers.gradient_norm[layers.step == 0]))
         place = log_axes(axes, layers.gradient_norm, least=1e-40, most=ceiling)
@@ -116,8 +119,8 @@ def gradient_norm(results: Results, stem: Path) -> str:
         axes[0].set_ylabel("Gradient norm")
         _legend(axes[0], "depth", depths)
     return (
-        f"Norm of each layer's gradient. {BAND} of the runs at that "
-        f"depth.{_shown(results.runs, {'depth': depths})}"
+        f"Norm of each layer's gradient. {BAND.format('runs at that depth')}"
+        f"{_shown(results.runs, {'depth': depths})}"
     )
 
 
@@ -138,7 +141,7 @@ def _by_rate(results: Results, stem: Path, panels: dict[str, str]) -> str:
             _step_axis(ax, results.manifest["settings"]["steps"])
             ax.set(xlabel="Step", ylabel=label)
         _legend(axes[0], "rate", [float(f"{rate:.3g}") for rate in rates])
-    return f"{BAND} of the runs at that learning rate.{_shown(results.runs, {'learning_rate': rates})}"
+    return f"{BAND.format('runs at that learning rate')}{_shown(results.runs, {'learning_rate': rates})}"
 
 
 def drift(results: Results, stem: Path) -> str:

@@ -88,7 +88,9 @@ def _table(runs: pd.DataFrame, keys: list[str]) -> dict[str, Any]:
             name: (runs[column] == name).groupby(by).sum() for name in names if (runs[column] == name).any()
         }
     finite = runs[runs.status != "diverged"].groupby(keys)
-    medians = {"steps_to_converge": "steps to converge", "loss_manual": "final loss"}
+    steps = runs[runs.status == "converged"].groupby(keys).steps_to_converge
+    columns["median steps, if converged"] = steps.median()
+    medians = {"loss_manual": "final loss"}
     medians |= {name: name.replace("holdout_", "held-out ") for name in HELD_OUT if name in runs}
     columns |= {f"median {label}": finite[name].median() for name, label in medians.items()}
     columns |= {f"largest {name}": finite[name].max() for name in ("discrepancy", "drift")}

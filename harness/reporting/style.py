@@ -91,7 +91,9 @@ def log_axes(
     values = np.asarray(values, float)
     below, above = values < least, ~(values <= most)
     shown = values[~below & ~above]
-    powers = np.log10([*filter(None, [include]), *([shown.min(), shown.max()] if shown.size else [])] or [1])
+    # The median of a zero and the least value is half of that.
+    ends = [shown.min() / (2 if below.any() else 1), shown.max()] if shown.size else []
+    powers = np.log10([*filter(None, [include]), *ends] or [1])
     low, high = powers.min(), powers.max()
     if 0.05 < high - low < 1.5:
         ticks = LogLocator(subs=(1, 2, 5)).tick_values(10**low, 10**high)

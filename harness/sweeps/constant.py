@@ -8,6 +8,8 @@ from harness.problem.network import Array, Network
 
 def constant_loss(network: Network, y: Array) -> float:
     """For (outputs, rows) targets: their variance, or the entropy of their mean."""
+    if (y == y[:, :1]).all():  # then the mean is all there is to learn
+        return 0.0
     if network.loss in SQUARED_FACTOR:
         with np.errstate(over="ignore"):
             return SQUARED_FACTOR[network.loss] * float(y.var(axis=1, dtype=float).sum())

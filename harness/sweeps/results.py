@@ -85,21 +85,23 @@ class Results:
         The rows are encoded and scaled as the sweep's were. Each gets its class, or its target in the
         data's own units. A row with a missing cell gets None or NaN.
         """
-        from harness.data.new_rows import encode
+        from harness.data.columns import DECIMAL_COMMAS
+        from harness.data.new_rows import class_values, encode
 
         if "scaling" not in self.manifest:
             raise InputError(
                 f"{self.folder} lacks its scaling. Run the same sweep again; no run is retrained."
             )
         data, scaling = self.manifest["data"], Scaling(**self.manifest["scaling"])
-        x = scaling.inputs(encode(rows, data["features"], data["categories"]))
+        decimal = "," if DECIMAL_COMMAS in data["layout"] else "."
+        x = scaling.inputs(encode(rows, data["features"], data["categories"], decimal))
         network = {name: self.manifest["settings"][name] for name in ("activation", "output", "dtype")}
         with np.errstate(all="ignore"):
             outputs = predict(self.weights(width, depth, learning_rate, seed, twin=twin), x, **network)
         if not data["classes"]:
             targets = scaling.target_zero + outputs * np.asarray(scaling.target_unit)
             return targets[:, 0] if targets.shape[1] == 1 else targets
-        classes = np.array(list(data["classes"]), object)[class_numbers(outputs.T)]
+        classes = np.array(class_values(list(data["classes"])), object)[class_numbers(outputs.T)]
         return np.where(np.isnan(outputs).any(axis=1), np.array(None), classes)
 
     def findings(self) -> list[str]:

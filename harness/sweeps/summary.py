@@ -24,6 +24,11 @@ def _tally(values: Array, order: tuple[str, ...]) -> str:
     return ", ".join(f"{counts[name]:,} {name}" for name in order if counts[name])
 
 
+def _bounded(runs: dict[str, Array]) -> str:
+    """Says so, if a figure leaves diverged runs out."""
+    return " where training did not diverge" if (runs["status"] == "diverged").any() else ""
+
+
 def summary(table: pa.Table, manifest: dict[str, Any]) -> list[str]:
     runs = {name: to_numpy(table[name]) for name in table.column_names}
     settings = manifest["settings"]
@@ -33,17 +38,16 @@ def summary(table: pa.Table, manifest: dict[str, Any]) -> list[str]:
     lines = [
         f"{opening}: manual {settings['manual']} against jax.grad in {settings['dtype']}.",
         _agreement(runs, settings["dtype"]),
-        _convergence(runs) + _idleness(runs, manifest.get("constant_loss")),
+        _convergence(runs, settings["l2"]) + _idleness(runs, manifest.get("constant_loss")),
         _drift(runs, settings["dtype"]),
     ]
     for column, best, name in (
         ("holdout_accuracy", np.nanmax, "accuracy"),
         ("holdout_rmse", np.nanmin, "RMSE"),
     ):
-        if column in runs and np.isfinite(runs[column]).any():
-            lines.append(
-                f"Held-out {name}: median {np.nanmedian(runs[column]):.3g}, best {best(runs[column]):.3g}."
-            )
+        if column in runs and np.isfinite(values := runs[column][runs["status"] != "diverged"]).any():
+            figures = f"median {np.nanmedian(values):.3g}, best {best(values):.3g}"
+            lines.append(f"Held-out {name}{_bounded(runs)}: {figures}.")
     return [printable(line) for line in lines]
 
 
@@ -69,26 +73,31 @@ def _agreement(runs: dict[str, Array], dtype: str) -> str:
         text += f". Largest discrepancy {largest:.1e}"
         if largest > 100 * relative:  # of a huge gradient
             text += f" (relative {relative:.1e})"
-        text += "" if bounded.all() else " where training did not diverge"
+        text += _bounded(runs)
     return text + "."
 
 
-def _convergence(runs: dict[str, Array]) -> str:
+def _convergence(runs: dict[str, Array], l2: float) -> str:
     text = f"Training: {_tally(runs['status'], STATUSES)}."
     converged = runs["status"] == "converged"
     if not converged.any():
-        return text + " No run ends at the target loss; try more --steps, other --lrs or a --target-loss."
+        longer = "more --steps, " * bool((runs["status"] == "descending").any())
+        penalty = " The loss includes the L2 penalty, so its minimum may be above the target." * bool(l2)
+        return f"{text} No run ends at the target loss; try {longer}other --lrs or a --target-loss.{penalty}"
     rates, run_rate = np.unique(runs["learning_rate"], return_inverse=True)
     shares = np.bincount(run_rate, converged) / np.bincount(run_rate)
     medians = {
-        i: np.median(runs["steps_to_converge"][converged & (run_rate == i)])
+        i: [
+            np.median(runs[name][converged & (run_rate == i)])
+            for name in ("steps_to_converge", "loss_manual")
+        ]
         for i in np.flatnonzero(shares == shares.max())
     }
     best = min(medians, key=medians.__getitem__)
     where = "At learning rate" if len(rates) == 1 else "The best learning rate is"
     return text + (
         f" {where} {rates[best]:g}: {shares[best]:.0%} converge, in a median of "
-        f"{counted(round(medians[best]), 'step')}."
+        f"{counted(round(medians[best][0]), 'step')}."
     )
 
 
@@ -109,10 +118,10 @@ def _drift(runs: dict[str, Array], dtype: str) -> str:
     if not len(drift):
         return "Drift: no run stayed finite."
     if not (parted := int((drift > threshold).sum())):
-        return f"Drift: the twins' final weights are at most {_largest(drift):.1e} apart."
+        return f"Drift{_bounded(runs)}: the twins' final weights are at most {_largest(drift):.1e} apart."
     text = (
-        f"Drift: the twins end more than {threshold:g} apart in {counted(parted, 'run')} (at most "
-        f"{_largest(drift):.1e})."
+        f"Drift{_bounded(runs)}: the twins end more than {threshold:g} apart in {counted(parted, 'run')} "
+        f"(at most {_largest(drift):.1e})."
     )
     return (
         text

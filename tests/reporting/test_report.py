@@ -107,6 +107,14 @@ def test_exploding_gradients_keep_their_size_on_one_scale(drawn):
     assert min(end.lines[0].get_ydata()) > first.max()  # diverged
 
 
+def test_a_diverged_relus_zero_gradient_is_shown_as_diverged(drawn):
+    options = {"problem": "regression", "activation": "relu", "output": "linear"}
+    results = harness.sweep(widths=8, depths=2, lrs=10, seeds=1, steps=200, **options)
+    assert (results.runs.status[0], results.read("layers", step=200).gradient_norm[0]) == ("diverged", 0)
+    start, end = drawn(results, "gradient_norm")
+    assert min(end.lines[0].get_ydata()) > max(start.lines[0].get_ydata())
+
+
 def test_a_temporary_folder_stays_only_with_a_report():
     options = {"widths": 2, "depths": 1, "lrs": 1, "seeds": 1, "steps": 1}
     folder, page = harness.sweep(**options).folder, harness.report(harness.sweep(**options))

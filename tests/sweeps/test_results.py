@@ -46,6 +46,21 @@ def test_classes_are_predicted_by_name(target, output):
     assert (sweep(frame, output=output, holdout=0.2).predict(frame, *RUN) == frame.y).mean() > 0.9
 
 
+@pytest.mark.parametrize("kind", [int, bool])
+def test_classes_keep_their_type(kind):
+    frame = people("two").assign(y=lambda frame: (frame.y == "high").astype(kind))
+    assert (sweep(frame).predict(frame, *RUN) == frame.y).mean() > 0.9
+
+
+@pytest.mark.parametrize(("form", "options"), [("{}.000", {"decimal": "comma"}), ("{},5", {}), ("{} kg", {})])
+def test_numbers_in_text_are_read_as_the_sweep_read_them(form, options):
+    frame = people("number")
+    frame["age"] = frame.age.astype(int).map(form.format)
+    results = sweep(frame, **options)
+    assert abs(results.predict(frame, *RUN) - frame.y).mean() < 2
+    assert np.isnan(results.predict([["?", "a"]], *RUN)[0])
+
+
 def test_new_rows_may_be_untidy_but_not_unknown():
     results = sweep(people("two"))
     rows = [[25, "a"], [75, " B"], [np.nan, "a"], [25, None], [25, "NA"]]
@@ -99,3 +114,14 @@ def test_the_summary_tells_when_converged_runs_only_predict_the_mean():
     results = harness.sweep(data=(x, y), widths=2, depths=1, lrs=5, seeds=1, steps=500)
     assert "1 converged run is no better than that of predicting the mean, 0.000999" in str(results)
     assert "mean" not in str(harness.sweep(problem="xor", widths=8, depths=1, lrs=5, seeds=1, steps=2_000))
+    assert "mean" not in str(
+        harness.sweep(data=(x[:30], np.full(30, 3.0)), widths=2, depths=1, lrs=5, seeds=1, steps=50)
+    )
+
+
+def test_the_summary_says_what_it_leaves_out():
+    options = {"problem": "regression", "output": "linear", "widths": 4, "depths": 1, "seeds": 1, "steps": 50}
+    text = str(harness.sweep(lrs=[1e-9, 99], holdout=0.2, l2=0.1, init_scale=1e3, **options))
+    assert text.count("where training did not diverge") == 3
+    assert "includes the L2 penalty" in text
+    assert "(relative " in str(harness.sweep(lrs=1e-20, activation="linear", init_scale=1e3, **options))
