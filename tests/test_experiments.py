@@ -73,9 +73,9 @@ def test_update_order(out):
 
 
 def test_precision(out):
-    table = (
-        pd.read_csv(out / "precision/errors.csv").query("z == 42 and dtype == 'float64'").set_index("sigmoid")
-    )
+    errors = pd.read_csv(out / "precision/errors.csv").query("dtype == 'float64'")
+    assert errors.query("z == 2").manual_error.max() < 1e-13
+    table = errors.query("z == 42").set_index("sigmoid")
     assert table.discrepancy["stock"] == 0
     assert table.autodiff_error["stock"] == 1
     assert table.verdict["stock"] == "inconclusive"

@@ -104,15 +104,16 @@ def compare(
 
     sides = both_sides(layers, x, y)
     result = weigh(*sides, network.dtype, subject)
+    is_drawn = isinstance(setup.init, str)  # given weights are judged as they are, and no others
     on_kink, passed = result.reason == "kink", bool(result) and gradient is not None
-    if (passed or on_kink) and network.bias and isinstance(setup.init, str):
+    if is_drawn and network.bias and (passed or on_kink):
         # Drawn biases are zero, which hides a function's mistakes with them, and puts zero inputs on a kink.
         shifted = _with_biases(layers, seed)
         shifted_sides = both_sides(shifted, x, y)
         second = weigh(*shifted_sides, network.dtype, f"{subject[:-1]}, with non-zero biases.")
         if second.verdict == "wrong" or (on_kink and second):
             layers, sides, result = shifted, shifted_sides, second
-    if result and gradient is not None and options.get("problem") is options.get("data") is None:
+    if is_drawn and result and gradient is not None and options.get("problem") is options.get("data") is None:
         for more in _more_rows_and_outputs(len(x)):
             with suppress(Exception):  # the function may be written for the default's shapes alone
                 others: dict[str, Any] = options | {"data": more, "scale": False}
