@@ -19,9 +19,9 @@ def matrices_below(found: Recognition) -> list[Array]:
     candidates, x = found.candidates, found.batch.x
     below, own = [], candidates.before[found.slots()]
     for at in (at for one in candidates.arrangements for at in (np.atleast_2d(one), np.atleast_2d(one).T)):
-        matrix = candidates.before[at]
         if len(at) != len(x) or at.size == 1 or at.shape[1] == x.shape[1] == 1:  # any scaled vector would do
             continue
+        matrix = candidates.before[at]
         if np.isin(matrix, own).any() or not is_fractional(matrix).any():
             continue
         tables = (table for table in candidates.inputs(at.shape[1]) if table.shape[1] == x.shape[1])

@@ -115,11 +115,10 @@ def compare(
             layers, sides, result = shifted, shifted_sides, second
     if is_drawn and result and gradient is not None and options.get("problem") is options.get("data") is None:
         for more in _more_rows_and_outputs(len(x)):
+            others: dict[str, Any] = options | {"hidden": sizes, "seed": seed, "data": more, "scale": False}
             with suppress(Exception):  # the function may be written for the default's shapes alone
-                others: dict[str, Any] = options | {"data": more, "scale": False}
-                second = compare(gradient, hidden=sizes, seed=seed, referee=referee, **others)
-                if second.verdict == "wrong":
-                    return second
+                if (second := compare(gradient, **others)).verdict == "wrong":
+                    return compare(gradient, referee=True, **others) if referee else second
     if explain:
         with np.errstate(all="ignore"):
             result = replace(

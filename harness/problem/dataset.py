@@ -129,9 +129,8 @@ def prepare(dataset: Dataset, network: Network, *, scale: bool, holdout: float =
     x, y, scaling = dataset.x, dataset.y, Scaling()
     if scale:
         centre, spread = _centre_and_spread(x[~held])
-        scaling = Scaling(
-            np.where(dataset.numeric_inputs, centre, 0), np.where(dataset.numeric_inputs, spread, 1)
-        )
+        is_numeric = dataset.numeric_inputs
+        scaling = Scaling(np.where(is_numeric, centre, 0), np.where(is_numeric, spread, 1))
         x = scaling.inputs(x)
     if dataset.classes:
         y = np.eye(len(dataset.classes))[y]
