@@ -8,6 +8,7 @@ import seaborn as sns
 import study
 
 import harness
+from harness.text import upper_bound
 
 # Michael Nielsen, Neural Networks and Deep Learning, chapter 5: bias gradients of four hidden layers.
 NIELSEN_FACTOR = (0.2851 / 0.00298) ** (1 / 3)
@@ -75,7 +76,7 @@ def finding(out: Path) -> str:
         f"{factor.max():.1f} over seeds), beside Nielsen's {NIELSEN_FACTOR:.1f}. Every seed converges up to "
         f"depth {share[share == 1].index.max()}, and none from depth {share[share == 0].index.min()}. The "
         f"verdict is `correct` in {(runs.verdict == 'correct').sum()} of {len(runs)} runs, and the relative "
-        f"discrepancy is at most {study.at_most(runs.relative_discrepancy.max())}. Bands span all seeds."
+        f"discrepancy is at most {upper_bound(runs.relative_discrepancy.max())}. Bands span all seeds."
     )
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import study
 
 import harness
+from harness.text import upper_bound
 
 COLOURS = {"descending": "#f3dfae", "converged": "C0", "stalled": "0.7", "diverged": "C3"}
 PARTED = 1e-6
@@ -76,7 +77,7 @@ def finding(out: Path) -> str:
         f"{linear[linear.status == 'diverged'].learning_rate.min():.2g}. In {len(parted)} of "
         f"{len(bounded):,} bounded runs the twins end more than {PARTED:g} apart, by up to "
         f"{parted.drift.max():.2g}, although their gradients never differ by more than "
-        f"{study.at_most(parted.discrepancy.max())}. That happens only at rates of "
+        f"{upper_bound(parted.discrepancy.max())}. That happens only at rates of "
         f"{parted.learning_rate.min():.2g} and up, "
         "where descent is unstable and amplifies rounding, so drift is no evidence of a wrong "
         "gradient."

@@ -9,6 +9,7 @@ import pandas as pd
 import study
 
 import harness
+from harness.text import upper_bound
 
 LIMITS = (
     "The tutorial's 3-5-1 network, with its output weights scaled to set the output's sum. Errors are the "
@@ -80,8 +81,8 @@ def finding(out: Path) -> str:
         "Textbook code and `jax.nn.sigmoid` agree with each other while both are over 1% from the truth, "
         f"from a sum of {start['float64']} in float64 and {start['float32']} in float32. The harness calls "
         f"{(empty.verdict == 'correct').sum()} of those {len(empty)} empty agreements `correct`. Its own "
-        f"chain and stable sigmoid stay within {study.at_most(worst['float64'])} of the referee in float64 "
-        f"and {study.at_most(worst['float32'])} in float32. Bands span all seeds."
+        f"chain and stable sigmoid stay within {upper_bound(worst['float64'])} of the referee in float64 "
+        f"and {upper_bound(worst['float32'])} in float32. Bands span all seeds."
     )
 
 

@@ -11,6 +11,7 @@ import study
 from published_numbers import MAZUR, NG_COST, NG_GRADIENT, TRASK
 
 import harness
+from harness.text import upper_bound
 
 LIMITS = (
     'Agreement is limited by the digits published. Credit: iamtrask, "A Neural Network in 13 lines of '
@@ -134,13 +135,13 @@ def finding(out: Path) -> str:
         for manual in ("chain", "update-first")
     }
     return (
-        f"Of iamtrask's {len(gap)} runs, {len(gap) - 1} are reproduced to {study.at_most(gap.iloc[-2])}, "
+        f"Of iamtrask's {len(gap)} runs, {len(gap) - 1} are reproduced to {upper_bound(gap.iloc[-2])}, "
         f"and the chaotic one (width {gap.index[-1][0]}, rate {gap.index[-1][1]:g}) to {gap.iloc[-1]:.1%}. "
         "Of Mazur's "
         f"{len(steps)} numbers, {(near['chain'] & ~near['update-first']).sum()} match only the true "
         f"chain and {(near['update-first'] & ~near['chain']).sum()} only `update-first`, so the post mixes "
         "the two. Ng's cost and gradient are reproduced to "
-        f"{study.at_most(abs(case.reproduced - case.published).max())}."
+        f"{upper_bound(abs(case.reproduced - case.published).max())}."
     )
 
 

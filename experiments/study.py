@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Callable
-from decimal import ROUND_UP, Context
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +19,6 @@ def main(run: Callable[[Path, bool], Any], name: str = "") -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     run(arguments.out, arguments.quick)
     print(f"Wrote {arguments.out}")
-
-
-def at_most(value: float) -> str:
-    """A bound to one digit, so rounded up."""
-    return f"{float(Context(1, ROUND_UP).create_decimal(str(value))):.0e}"
 
 
 def median_and_range(ax: Any, table: pd.DataFrame, x: str, y: str, **style: Any) -> None:

@@ -9,6 +9,7 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.patches import Patch
 
 import harness
+from harness.text import upper_bound
 
 SHADES = {"descending": "#f3dfae", "stalled": "0.8", "diverged": "C3"}
 PARTED = 1e-6
@@ -82,7 +83,7 @@ def finding(out: Path) -> str:
         f"{converged.learning_rate.median():.2g}. The twins end more than {PARTED:g} apart in "
         f"{len(parted) / len(runs):.1%}, nine in ten of them at rates from {low:.0f} to {high:.0f}, along "
         "the upper edge of the trainable region. There too the gradients agree to "
-        f"{study.at_most(parted.discrepancy.max())}, and {(parted.verdict == 'correct').mean():.0%} of "
+        f"{upper_bound(parted.discrepancy.max())}, and {(parted.verdict == 'correct').mean():.0%} of "
         "the verdicts are `correct`."
     )
 

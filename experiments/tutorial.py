@@ -8,6 +8,7 @@ import seaborn as sns
 import study
 
 import harness
+from harness.text import upper_bound
 
 TARGET = 0.2
 LIMITS = (
@@ -93,7 +94,7 @@ def finding(out: Path) -> str:
         "The any-width version updates a layer before the error has passed through it, and its 3-5-1 "
         f"predictions are up to {worst.gap:.1e} from the unrolled version's, near step {worst.step:,}. Both "
         "end with a squared error of at most "
-        f"{study.at_most(table[table.step == table.step.max()].error.max())}, so no plot "
+        f"{upper_bound(table[table.step == table.step.max()].error.max())}, so no plot "
         "shows the difference. From zero weights the deep class's first-layer units end "
         f"{spread['zeros']:g} apart, acting as one unit, and its median loss on XOR ends at "
         f"{loss['zeros']:.2g}, against {loss['normal']:.2g} from random weights."

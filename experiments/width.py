@@ -7,6 +7,7 @@ import seaborn as sns
 import study
 
 import harness
+from harness.text import upper_bound
 
 LIMITS = (
     "The tutorial's one example, one hidden layer, no biases, learning rate 0.1 and 20,000 steps. A "
@@ -52,7 +53,7 @@ def finding(out: Path) -> str:
         f"from width {share[share == 0].index.min()}: positive weights add up and saturate the output, to a "
         f"median gradient of {widest.gradient_norm.median():.0e} at width {widest.width.max()}. With Glorot "
         f"weights {(glorot.status == 'converged').sum()} of {len(glorot)} runs converge. The chain is "
-        f"within {study.at_most(runs.relative_discrepancy.max())} of `jax.grad` in every run, stalled or "
+        f"within {upper_bound(runs.relative_discrepancy.max())} of `jax.grad` in every run, stalled or "
         "not. Bands span all seeds."
     )
 

@@ -1,6 +1,7 @@
 """Users' text made safe for a terminal or a spreadsheet, and small pieces of wording."""
 
 from collections.abc import Iterable, Sequence
+from decimal import ROUND_UP, Context
 from typing import Any
 
 
@@ -20,6 +21,11 @@ def single_spaced(text: object) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def upper_bound(value: float, digits: int = 1) -> str:
+    """Rounded up, so that "at most" stays true."""
+    return f"{float(Context(digits, ROUND_UP).create_decimal(str(value))):.{digits - 1}e}"
 
 
 def listed(items: Iterable[Any], most: int = 8) -> str:

@@ -8,7 +8,7 @@ from harness.checking.fitted import ERASING_DECAY
 from harness.checking.observation import Observation
 from harness.comparison.result import Comparison
 from harness.problem.network import Array, Network
-from harness.text import layer_list
+from harness.text import layer_list, upper_bound
 
 GUARD_SIZED = {"float64": 1e-4, "float32": 1e-2}  # a discrepancy that an epsilon in a denominator could cause
 NOT_MODELLED = "Dropout, convolutions, normalisation layers and other activations or losses are not modelled."
@@ -56,8 +56,9 @@ def doubt(
         )
     if found or worst_discrepancy(comparison) < GUARD_SIZED[evidence.dtype]:
         return (
-            f"the steps are within {worst_discrepancy(comparison):.0e} of the true gradient, but not within "
-            "rounding. A guard such as + 1e-8 in a denominator does that, and so does a very small fault."
+            f"the steps are within {upper_bound(worst_discrepancy(comparison))} of the true gradient, but "
+            "not within rounding. A guard such as + 1e-8 in a denominator does that, and so does a very "
+            "small fault."
         )
     if seen.other_state is not False:
         return (

@@ -11,7 +11,7 @@ import numpy as np
 from harness.comparison.tolerance import Rounding
 from harness.comparison.verdict import REASONS, entries, judge
 from harness.problem.network import Layer
-from harness.text import aligned, layer_list
+from harness.text import aligned, layer_list, upper_bound
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,10 +83,8 @@ class Comparison:
     def resolution_line(self) -> str:
         if not self.resolution < 1:
             return f"Resolution {self.resolution:.1e}: in some layer even a gradient of zero would go unseen."
-        return (
-            f"Resolution {self.resolution:.1e}: an error above that share of a layer's gradient would be "
-            "seen."
-        )
+        share = upper_bound(self.resolution, 2)
+        return f"Resolution {share}: an error above that share of a layer's gradient would be seen."
 
     def layer_rows(self) -> list[list[str]]:
         heads = ["layer", "gradient", "discrepancy", "worst entry", "manual", "jax.grad", "its tolerance", ""]

@@ -10,7 +10,7 @@ from harness.comparison.tolerance import Rounding, unit_roundoff
 from harness.comparison.verdict import entries
 from harness.problem.network import Array, Layer, Network
 from harness.referee import Entry
-from harness.text import counted, layer_list
+from harness.text import counted, layer_list, upper_bound
 
 BUDGET = 1_500_000  # arbitrary-precision products: a few seconds
 UNIT_COST = 30  # an activation, in products
@@ -101,7 +101,7 @@ def rule(
         if wrong:
             lines.append(f"{name} is wrong in {layer_list(wrong)}: {error:.1e} from the truth.")
         elif error <= unit_roundoff(network.dtype) ** 0.5:
-            lines.append(f"{name} is right: within {error:.1e} of the truth.")
+            lines.append(f"{name} is right: within {upper_bound(error, 2)} of the truth.")
         else:
             lines.append(f"{name} has lost its digits to rounding: {error:.1e} from the truth.")
     return Ruling("\n".join(lines), x.shape[1], len(chosen) < total, tuple(evidence))

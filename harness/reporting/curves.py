@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from harness.reporting.style import PALETTE, Place, by_group, figure, log_axes, spaced
+from harness.reporting.style import MOST, PALETTE, Place, by_group, figure, log_axes, spaced
 from harness.sweeps.outcome import DIVERGED_FACTOR
 from harness.sweeps.results import Results
 from harness.sweeps.settings import KEYS
@@ -62,7 +62,7 @@ def _shown(runs: pd.DataFrame, chosen: dict[str, list[Any]]) -> str:
 
 def _ceiling(initial: pd.Series) -> float:
     """Where a curve leaves the scale, so that diverging runs do not flatten the others."""
-    return DIVERGED_FACTOR * float(np.max(initial[initial < 1e100].to_numpy(), initial=1))
+    return DIVERGED_FACTOR * float(np.max(initial[initial < MOST].to_numpy(), initial=1))
 
 
 def loss(results: Results, stem: Path) -> str:

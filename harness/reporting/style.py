@@ -22,6 +22,7 @@ PALETTE = [sns.color_palette("colorblind")[i] for i in (0, 1, 2, 3, 4, 9, 5, 7)]
 BLUE, ORANGE, GREEN, RED = PALETTE[:4]
 DPI = 200
 PAGE_WIDTH = 7.0  # inches: the text width of a two-column journal
+LEAST, MOST = 1e-250, 1e100  # that a log axis shows
 
 type Place = Callable[[Any], Array]
 
@@ -74,7 +75,7 @@ def _typeset(number: float) -> str:
 
 
 def log_scale(
-    axes: Any, values: Any, *, least: float = 1e-250, most: float = 1e100, include: float | None = None
+    axes: Any, values: Any, *, least: float = LEAST, most: float = MOST, include: float | None = None
 ) -> Array:
     """Give `axes` a log y scale that fits `values`, and return where to plot them.
 
@@ -85,7 +86,7 @@ def log_scale(
 
 
 def log_axes(
-    axes: Any, values: Any, *, least: float = 1e-250, most: float = 1e100, include: float | None = None
+    axes: Any, values: Any, *, least: float = LEAST, most: float = MOST, include: float | None = None
 ) -> Place:
     """Like `log_scale`, but the result places any values within their range, such as their medians."""
     values = np.asarray(values, float)

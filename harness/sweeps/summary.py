@@ -9,7 +9,7 @@ import pyarrow as pa
 from harness.arrow import to_numpy
 from harness.problem.network import Array
 from harness.sweeps.outcome import STATUSES
-from harness.text import counted, listed, printable
+from harness.text import counted, listed, printable, upper_bound
 
 IDLE_SHARE = 0.99  # of the loss of predicting the mean
 PARTED = 1e-6  # of drift; for float32, 1e-2
@@ -64,7 +64,7 @@ def _agreement(runs: dict[str, Array], dtype: str) -> str:
     if (unresolved := verdict == "inconclusive").any():
         text += f" ({listed(sorted(set(runs['reason'][unresolved])))})"
     if (correct := verdict == "correct").any():
-        text += f", to a resolution of {_largest(runs['resolution'][correct]):.0e} or finer"
+        text += f", to a resolution of {upper_bound(_largest(runs['resolution'][correct]))} or finer"
     if dtype != "float64":
         text += ", judged in float64"
     if (bounded := runs["status"] != "diverged").any():
@@ -117,11 +117,12 @@ def _drift(runs: dict[str, Array], dtype: str) -> str:
     threshold = PARTED if dtype == "float64" else 1e-2
     if not len(drift):
         return "Drift: no run stayed finite."
+    furthest = upper_bound(_largest(drift), 2)
     if not (parted := int((drift > threshold).sum())):
-        return f"Drift{_bounded(runs)}: the twins' final weights are at most {_largest(drift):.1e} apart."
+        return f"Drift{_bounded(runs)}: the twins' final weights are at most {furthest} apart."
     text = (
         f"Drift{_bounded(runs)}: the twins end more than {threshold:g} apart in {counted(parted, 'run')} "
-        f"(at most {_largest(drift):.1e})."
+        f"(at most {furthest})."
     )
     return (
         text
