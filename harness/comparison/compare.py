@@ -95,7 +95,7 @@ def compare(
                 manual = _call(gradient, layers, x, y)
         return manual, *reference_and_rounding(network, layers, x, y, setup.sigmoid)
 
-    name = setup.manual if gradient is None else getattr(gradient, "__name__", "your function")
+    name = setup.manual if gradient is None else _name(gradient)
     if name.startswith("update-first"):
         name += f" at learning rate {lr:g}"
     start = f"{setup.init} weights, seed {seed}" if isinstance(setup.init, str) else "given weights"
@@ -114,11 +114,9 @@ def compare(
         if second.verdict == "wrong" or (on_kink and second):
             layers, sides, result = shifted, shifted_sides, second
     if is_drawn and result and gradient is not None and options.get("problem") is options.get("data") is None:
-        for more in _more_rows_and_outputs(len(x)):
-            others: dict[str, Any] = options | {"hidden": sizes, "seed": seed, "data": more, "scale": False}
-            with suppress(Exception):  # the function may be written for the default's shapes alone
-                if (second := compare(gradient, **others)).verdict == "wrong":
-                    return compare(gradient, referee=True, **others) if referee else second
+        same = options | {"hidden": sizes, "seed": seed}
+        if (failure := _failure_on_more_data(gradient, len(x), same, referee)) is not None:
+            return failure
     if explain:
         with np.errstate(all="ignore"):
             result = replace(
@@ -135,11 +133,31 @@ def compare(
     return result
 
 
-def _more_rows_and_outputs(inputs: int) -> Iterator[Dataset]:
-    """The default problem has one of each, which hides mistakes in sums, means and the error's sign."""
+def _failure_on_more_data(
+    gradient: Callable[..., Any], inputs: int, options: dict[str, Any], referee: bool
+) -> Comparison | None:
+    """The default problem has one row and one output, which hides mistakes in sums, means and signs."""
+
+    def refusing(*arguments: Any) -> Any:
+        try:
+            return gradient(*arguments)
+        except Exception as error:
+            raise InputError("the function is written for the default's shapes alone.") from error
+
+    refusing.__name__ = _name(gradient)
     x, y = np.random.default_rng(0).normal(size=(6, inputs)), np.tile([[0.05, 0.9], [0.95, 0.1]], (3, 1))
     features = tuple(f"x{number}" for number in range(inputs))
-    return (Dataset("random rows", x, y[:, :outputs], features, "y") for outputs in (1, 2))
+    for outputs in (1, 2):
+        rows = Dataset("random rows", x, y[:, :outputs], features, "y")
+        more: dict[str, Any] = options | {"data": rows, "scale": False}
+        with suppress(InputError):
+            if (result := compare(refusing, **more)).verdict == "wrong":
+                return compare(refusing, referee=True, **more) if referee else result
+    return None
+
+
+def _name(gradient: Callable[..., Any]) -> str:
+    return getattr(gradient, "__name__", "your function")
 
 
 def _with_biases(layers: Sequence[Layer], seed: int) -> list[Layer]:
