@@ -1,18 +1,16 @@
-"""A text file or a workbook as numbered rows of text cells."""
+"""A text file as numbered rows of text cells."""
 
 import csv
 import io
 import re
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from harness import limits
 from harness.data.numbers import is_number
-from harness.data.options import DELIMITERS, Reading
+from harness.data.options import DELIMITERS
 from harness.errors import InputError
-from harness.text import listed
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 SAMPLE_LINES, SAMPLE_CHARACTERS = 60, 30_000
@@ -23,7 +21,7 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def _filled_rows(rows: Iterable[Row]) -> list[Row]:
+def filled_rows(rows: Iterable[Row]) -> list[Row]:
     return [row for row in rows if any(map(str.strip, row.cells))]
 
 
@@ -42,7 +40,11 @@ def read_text(path: Path) -> str:
 def find_delimiter(text: str) -> str:
     lines = [line.strip(" ") for line in text[-10 * SAMPLE_CHARACTERS :].split("\n") if line.strip()]
     delimiter = _sniff(lines[-SAMPLE_LINES:])
-    return " " if delimiter == "\t" and all(map(_has_spaced_numbers, lines[-3:])) else delimiter
+    return (
+        " "
+        if delimiter in "\t|" and all(_has_spaced_numbers(n, delimiter) for n in lines[-3:])
+        else delimiter
+    )
 
 
 def text_rows(text: str, delimiter: str) -> list[Row]:
@@ -93,7 +95,7 @@ def _split(text: str, delimiter: str) -> list[Row]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {line}: {error}. Look for a quotation mark that is never closed.") from None
-    return _filled_rows(rows)
+    return filled_rows(rows)
 
 
 def _holds_rows(cell: str, delimiter: str) -> bool:
@@ -103,46 +105,12 @@ def _holds_rows(cell: str, delimiter: str) -> bool:
     )
 
 
-def _has_spaced_numbers(line: str) -> bool:
+def _has_spaced_numbers(line: str, delimiter: str) -> bool:
     return any(
         not is_number(cell) and sum(map(is_number, cell.split())) > len(cell.split()) / 2 >= 1
-        for cell in next(csv.reader([line], delimiter="\t", skipinitialspace=True))
+        for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     )
 
 
 def _without_title(rows: list[Row]) -> list[Row]:
     return rows[next((index for index, row in enumerate(rows) if len(row.cells) > 1), 0) :]
-
-
-def workbook_rows(path: Path, reading: Reading) -> tuple[list[Row], str]:
-    """The rows of the one sheet that holds a table, and that sheet's name."""
-    import openpyxl
-
-    with (
-        warnings.catch_warnings(action="ignore"),
-        path.open("rb") as file,
-    ):  # about styles, which are not read
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        if reading.sheet not in (None, *book.sheetnames):
-            raise InputError(
-                f"no sheet is named {reading.sheet!r}. The sheets are {listed(book.sheetnames)}."
-            )
-        sheets = {}
-        for sheet in book.worksheets:
-            if sheet.title == reading.sheet or (reading.sheet is None and sheet.sheet_state == "visible"):
-                size = (sheet.max_row or 0) * (sheet.max_column or 0)
-                limits.at_most("cells", size, limits.CELLS, "Try a sample of the rows.")
-                sheet.reset_dimensions()  # some writers state them wrongly
-                rows = _filled_rows(
-                    Row(line, ["" if value is None else str(value) for value in values])
-                    for line, values in enumerate(sheet.iter_rows(values_only=True), 1)
-                )
-                width = max((len(row.cells) for row in rows), default=0)
-                if width > 1 and len(rows) > 1:
-                    sheets[sheet.title] = [
-                        Row(line, cells + [""] * (width - len(cells))) for line, cells in rows
-                    ]
-    if len(sheets) != 1:
-        found = f"found {listed(sheets)}. Choose one with --sheet" if sheets else "found none"
-        raise InputError(f"expected one sheet with a table; {found}.")
-    return next((rows, name) for name, rows in sheets.items())

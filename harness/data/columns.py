@@ -4,23 +4,21 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from operator import indexOf
-from typing import Any
+from statistics import median
 
 import numpy as np
 
-from harness.data.numbers import common_unit, decimal_evidence, is_missing, is_number, parse, plain_numbers
+from harness.data.marks import PlainNumbers, decimal_marks
+from harness.data.numbers import common_unit, is_missing, parse_in, plain_numbers, signs_in
 from harness.data.table import Table
-from harness.errors import InputError
 from harness.problem.network import Array
 from harness.text import single_spaced
 
 MOST_CATEGORIES = 20
 STRAY_SHARE = 0.1
-DECIMAL_COMMAS = "decimal commas"  # in a table's layout
+SEPARATORS = ("|", "||", "->", "-->", "=>", "=", "\u2192")  # before the answers of a typed truth table
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -29,8 +27,7 @@ _DATE = re.compile(
 _IDENTIFIER = re.compile(
     r"(?i:^(|#|no\.?|nr\.?|index|row|rownames|unnamed.*)$|(^|[ _.-])id($|[ _.-]))|[a-z](Id|ID)$"
 )
-
-type PlainNumbers = Callable[[str], Array | None]  # `plain_numbers` of one column, given a decimal mark
+_GENOTYPE = re.compile(r"(([a-z])\2)+")  # AA, Aa and aa differ by case alone
 
 
 @dataclass
@@ -42,19 +39,25 @@ class Column:
     labels: tuple[str, ...] | None = None
     strays: tuple[tuple[int, str], ...] = ()  # row index and text of each word in a numeric column
     unfit: str | None = None  # why it is no feature unless asked for
+    decimal: str = "."
+    unit: str = ""
+    mixes: str | None = None  # scales that cannot be compared
+    gaps: tuple[str, ...] = ()  # the words that were taken for missing labels
+    respelt: dict[str, str] = field(default_factory=dict)  # as written -> the label that it joins
 
 
 def read_columns(table: Table, decimal: str | None) -> list[Column]:
     plain: list[PlainNumbers] = [cache(partial(plain_numbers, cells)) for cells in table.columns]
-    marks = [decimal] * len(plain) if decimal else _decimal_marks(table, plain)
+    marks = [decimal] * len(plain) if decimal else decimal_marks(table, plain)
     if "," in marks:
-        table.layout.append(DECIMAL_COMMAS)
+        table.layout.append("decimal commas")
     columns, seen = [], Counter[str]()
     for number, (name, cells, read, mark) in enumerate(
         zip(table.names, table.columns, plain, marks, strict=True), 1
     ):
         values = read(mark)
-        column = _from_text(name, tuple(cells), mark) if values is None else Column(name, values)
+        column = _from_text(name, tuple(cells), mark, table.empty) if values is None else Column(name, values)
+        column.decimal = mark
         if column.labels is None and not column.unfit and _is_identifier(column, number, len(table.names)):
             column.unfit = "an identifier"
         seen[name] += 1
@@ -64,50 +67,43 @@ def read_columns(table: Table, decimal: str | None) -> list[Column]:
     return columns
 
 
-def _decimal_marks(table: Table, plain: list[PlainNumbers]) -> list[str]:
-    """Each column's own cells decide; where they could go either way, the other columns do."""
-    texts = (cells for cells, read in zip(table.columns, plain, strict=True) if read(".") is None)
-    if not any("," in cell and is_number(cell) for cells in texts for cell in set(cells)):
-        return ["."] * len(plain)
-    evidence = list(map(_evidence, table.columns, plain, strict=True))
-    own = [max(votes, key=votes.__getitem__) if any(votes.values()) else None for votes, _ in evidence]
-    in_file = set(own) - {None}
-    marks = []
-    for name, cells, mark, (_, doubtful) in zip(table.names, table.columns, own, evidence, strict=True):
-        if mark is None and doubtful and len(in_file) != 1:
-            raise InputError(
-                f"{table.place_word} {table.places[indexOf(cells, doubtful)]}, column {name!r}: "
-                f"{doubtful.strip()} could be a decimal or thousands. Say which with --decimal comma or "
-                "--decimal point."
-            )
-        marks.append(mark or next(iter(in_file), None) or ".")
-    return marks
-
-
-def _evidence(cells: Any, read: PlainNumbers) -> tuple[dict[str, int], str | None]:
-    if read(".") is None and read(",") is None:
-        return decimal_evidence(dict.fromkeys(cells), unanimous=False)
-    return decimal_evidence(() if isinstance(cells, np.ndarray) else cells, unanimous=True)
-
-
-def _from_text(name: str, cells: tuple[str, ...], mark: str) -> Column:
-    counts = {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
+def _from_text(name: str, cells: tuple[str, ...], mark: str, empty: str) -> Column:
+    every = Counter(cells)
+    counts = {cell: count for cell, count in every.items() if not is_missing(cell)}
     if not counts:
-        return Column(name, np.full(len(cells), np.nan), unfit="empty")
+        return Column(name, np.full(len(cells), np.nan), unfit=empty)
     unit = common_unit(counts) if len(counts) > 2 else ""
-    parsed = {cell: parse(cell.strip().removesuffix(unit), mark) for cell in counts}
+    parsed = {cell: parse_in(unit, cell, mark) for cell in counts}
     numbers = {cell: value for cell, value in parsed.items() if math.isfinite(value)}
     present, numeric = sum(counts.values()), sum(counts[cell] for cell in numbers)
     words = present - numeric
     many_values = len(numbers) > MOST_CATEGORIES
     if numeric > words and (words <= max(1, STRAY_SHARE * present) or many_values):
         strays = tuple((i, cell) for i, cell in enumerate(cells) if cell in counts and cell not in numbers)
-        return Column(name, np.array([numbers.get(cell, np.nan) for cell in cells]), strays=strays)
+        values = np.array([numbers.get(cell, np.nan) for cell in cells])
+        return Column(name, values, strays=strays, unit=unit + signs_in(numbers), mixes=_mixture(numbers))
+    if any(cell.strip() == "+" for cell in counts):  # then a dash is a result, not a gap
+        counts |= {cell: count for cell, count in every.items() if cell.strip() == "-"}
+    gaps = tuple({cell.strip(): None for cell in every if cell not in counts and cell.strip()})
+    return replace(_from_labels(name, cells, counts), gaps=gaps)
 
+
+def _mixture(numbers: dict[str, float]) -> str | None:
+    """What puts these numbers on different scales, if anything does."""
+    if len(signs := signs_in(numbers)) > 1:
+        return " and ".join(signs)
+    bare = [abs(value) for cell, value in numbers.items() if "%" not in cell] if signs == "%" else []
+    if bare and 0 < max(bare) <= 1 < median(abs(value) for cell, value in numbers.items() if "%" in cell):
+        return "percentages and plain fractions"
+    return None
+
+
+def _from_labels(name: str, cells: tuple[str, ...], counts: dict[str, int]) -> Column:
     keys = {cell: label_key(cell) for cell in counts}
     spellings = {keys[cell]: single_spaced(cell) for cell in sorted(counts, key=counts.__getitem__)}
     codes = {key: code for code, key in enumerate(sorted(spellings))}
     values = np.array([codes[keys[cell]] if cell in keys else np.nan for cell in cells])
+    labels, present = tuple(spellings[key] for key in codes), sum(counts.values())
     unfit = None
     if 2 * sum(counts[cell] for cell in counts if _DATE.match(cell.strip().casefold())) > present:
         unfit = "dates"
@@ -115,13 +111,17 @@ def _from_text(name: str, cells: tuple[str, ...], mark: str) -> Column:
         unfit = "an identifier or free text"
     elif len(codes) > min(MOST_CATEGORIES, max(3, present // 2)):
         unfit = f"text with {len(codes):,} values"
-    return Column(name, values, tuple(spellings[key] for key in codes), unfit=unfit)
+    elif len(labels) == 1 and labels[0] in SEPARATORS:
+        unfit = "a separator"
+    written = ((single_spaced(cell), spellings[key]) for cell, key in keys.items() if len(keys) > len(codes))
+    return Column(name, values, labels, unfit=unfit, respelt={a: b for a, b in written if a != b})
 
 
 def label_key(cell: str) -> str:
     """Case, spaces, invisible characters, Unicode form and a final stop do not make another label."""
     folded = unicodedata.normalize("NFKC", cell).casefold().replace(" ", "")
-    return (folded if folded.isprintable() else "".join(filter(str.isprintable, folded))).removesuffix(".")
+    key = (folded if folded.isprintable() else "".join(filter(str.isprintable, folded))).removesuffix(".")
+    return f"{key} {cell.strip()}" if _GENOTYPE.fullmatch(key) else key
 
 
 def _is_identifier(column: Column, number: int, columns: int) -> bool:

@@ -7,18 +7,21 @@ import numpy as np
 import pandas as pd
 
 from harness.data.columns import label_key
-from harness.data.numbers import common_unit, is_missing, parse
+from harness.data.numbers import is_missing, parse_in, signs_in
 from harness.errors import InputError
+from harness.problem.dataset import Notation
 from harness.problem.network import Array
 from harness.text import listed, single_spaced
 
 
-def encode(
-    rows: Any, features: Sequence[str], categories: Mapping[str, Sequence[str]], decimal: str
-) -> Array:
-    """Unscaled (rows, inputs), with NaN for a missing cell. Only a DataFrame's columns are found by name."""
+def encode(rows: Any, data: Mapping[str, Any]) -> Array:
+    """Unscaled (rows, inputs), with NaN for a missing cell. `data` is what `Dataset.to_dict` gave."""
+    features, categories = data["features"], data["categories"]
+    if isinstance(rows, pd.Series) and not set(map(single_spaced, rows.index)).isdisjoint(features):
+        rows = rows.to_frame().T
     if not isinstance(rows, pd.DataFrame):
-        cells = np.array(rows, object, ndmin=2)
+        cells = np.ma.filled(np.ma.array(rows, object), np.nan)
+        cells = cells.reshape(-1, 1) if cells.ndim < 2 and len(features) == 1 else np.atleast_2d(cells)
         if cells.shape[1:] != (len(features),):
             raise InputError(
                 f"rows: expected a DataFrame, or rows of {listed(features)}; got shape {cells.shape}."
@@ -31,20 +34,21 @@ def encode(
         [
             _one_hot(name, columns[name], categories[name])
             if name in categories
-            else _numbers(name, columns[name], decimal)
+            else _numbers(name, columns[name], Notation(**data["notations"].get(name, {})))
             for name in features
         ]
     )
 
 
-def _numbers(name: str, column: pd.Series, decimal: str) -> Array:
+def _numbers(name: str, column: pd.Series, notation: Notation) -> Array:
     texts = [cell for cell in column.unique() if isinstance(cell, str)]
     present = [cell for cell in texts if not is_missing(cell)]
-    unit = common_unit(present) if present else ""
-    values = {cell: parse(cell.strip().removesuffix(unit), decimal) for cell in texts}
+    values = {cell: parse_in(notation.unit, cell, notation.decimal) for cell in texts}
     try:
         if strays := [cell for cell in present if np.isnan(values[cell])]:
             raise ValueError(f"got {strays[0]!r}")
+        if signs := [sign for sign in signs_in(present) if sign not in notation.unit]:
+            raise ValueError(f"got {signs[0]}, which the sweep's numbers did not have")
         numbers = column.astype(object).map(lambda cell: values.get(cell, cell)) if texts else column
         return numbers.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError) as error:

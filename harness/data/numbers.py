@@ -12,11 +12,13 @@ import numpy as np
 
 from harness.problem.network import Array
 
+_SPREADSHEET_ERRORS = "#n/a #div/0! #value! #ref! #num! #name? #null! #nv #wert! #bezug! #zahl!"
 MISSING = frozenset(
-    {"", "na", "n/a", "#n/a", "nan", "null", "?", "<na>", "nat", "-", "--", "\u2013", "\u2014", "."}
+    ["", *f"na n/a nan null ? <na> nat - -- \u2013 \u2014 . .. ... \u2026 : {_SPREADSHEET_ERRORS}".split()]
 )
+SIGNS = "$€£¥₹₩₽₺₪₫฿₱₦₴%"
 
-_SIGNS = str.maketrans({"\u2212": "-", "\u2019": "'", **dict.fromkeys("$€£¥%")})
+_WITHOUT_SIGNS = str.maketrans({"\u2212": "-", "\u2019": "'", **dict.fromkeys(SIGNS)})
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -25,7 +27,8 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_UNIT = re.compile(r"[-+]?[\d.,]+ ?((?:[^\W\d_]|°)[^\s\d]{0,7})")
+_WORD_AFTER, _CURRENCY_BEFORE = r"(?:[^\W\d_]|°)[^\s\d]{0,7}", r"[A-Z]{1,2}\$|CHF|EUR|GBP|USD|Rs\.?"
+_UNIT = re.compile(rf"[-+]?[\d.,']+ ?({_WORD_AFTER})|({_CURRENCY_BEFORE}) ?[-+]?[\d.,']+")
 _NO_NUMBER = re.compile(r"[a-df-zA-DF-Z:/]")
 
 
@@ -39,8 +42,12 @@ def parse(cell: str, decimal: str) -> float:
     return float(digits.replace(decimal, "."))
 
 
+def parse_in(unit: str, cell: str, decimal: str) -> float:
+    return parse(cell.strip().removesuffix(unit).removeprefix(unit), decimal)
+
+
 def _cleaned(cell: str, decimal: str) -> str:
-    text = unicodedata.normalize("NFKC", cell).translate(_SIGNS).strip().removeprefix("'")
+    text = unicodedata.normalize("NFKC", cell).translate(_WITHOUT_SIGNS).strip().removeprefix("'")
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         return "-" + text[1:-1].strip()
     if text.endswith("-") and decimal in text:  # a ledger's; without decimals it may be a grade or a range
@@ -104,7 +111,13 @@ def decimal_evidence(cells: Iterable[str], *, unanimous: bool) -> tuple[dict[str
 
 
 def common_unit(cells: Iterable[str]) -> str:
-    """The unit, such as mm, that follows the number in every one of these cells; or nothing."""
-    units = (found[1] if (found := _UNIT.fullmatch(cell.strip())) else "" for cell in cells)
+    """The unit, such as mm, that stands by the number in every one of these cells; or nothing."""
+    units = (found[1] or found[2] if (found := _UNIT.fullmatch(cell.strip())) else "" for cell in cells)
     first = next(units)
     return first if first and all(unit == first for unit in units) else ""
+
+
+def signs_in(cells: Iterable[str]) -> str:
+    """The currency and per cent signs that these cells have."""
+    text = "".join(cells)
+    return "".join(sign for sign in SIGNS if sign in text)

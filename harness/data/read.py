@@ -2,22 +2,18 @@
 
 import os
 import sys
-import zipfile
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from harness import limits
-from harness.data.cells import find_delimiter, read_text, text_rows, workbook_rows
+from harness.data.cells import find_delimiter, read_text, text_rows
+from harness.data.in_memory import frame_table, from_arrays
 from harness.data.options import Reading
 from harness.data.select import to_dataset
 from harness.data.table import Table, find_table, text_table
 from harness.errors import InputError
 from harness.problem.dataset import Dataset
-from harness.text import single_spaced
 
 MEMORY_PER_FILE_BYTE = 30
 BULK_CHARACTERS = 1_000_000  # shorter text is read before Arrow has been imported
@@ -36,14 +32,14 @@ def read_dataset(source: Any, reading: Reading) -> Dataset:
             raise InputError(f"{path}: {error}") from None
         except OSError as error:
             raise InputError(f"{path}: cannot be read ({error.strerror or error}). Check the path.") from None
-        except (ValueError, KeyError, SyntaxError, zipfile.BadZipFile) as error:  # from the format's library
+        except (ValueError, KeyError) as error:  # from the format's library
             raise InputError(
                 f"{path}: the file is damaged or not what its name says ({error}). Save it again."
             ) from None
     if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
-        return to_dataset("DataFrame", _frame_table(source), reading)
+        return to_dataset("DataFrame", frame_table(source), reading)
     if isinstance(source, tuple | list) and len(source) == 2:
-        return _from_arrays(source[0], source[1], reading)
+        return from_arrays(source[0], source[1], reading)
     raise InputError(f"data: expected a path, a DataFrame or a pair (x, y); got {type(source).__name__}.")
 
 
@@ -61,12 +57,15 @@ def _file_table(path: Path, reading: Reading) -> Table:
             cells = file.metadata.num_rows * file.metadata.num_columns
             limits.at_most("cells", cells, limits.CELLS, "Try a sample of the rows.")
             limits.require_memory(40 * cells, "Try a sample of the rows.")
-            return _frame_table(file.read().to_pandas())
+            return frame_table(file.read().to_pandas())
     limits.require_memory(MEMORY_PER_FILE_BYTE * size, "Try a sample of the rows, or a .parquet file.")
     if suffix in (".xlsx", ".xlsm"):
-        rows, sheet = workbook_rows(path, reading)
+        from harness.data.workbook import workbook_rows
+
+        rows, sheet = workbook_rows(path, reading.sheet)
         table = find_table(rows, reading.header, commas=False)
         table.layout.insert(0, f"Sheet {sheet}")
+        table.empty = "empty, or formulas that no spreadsheet program has computed and saved"
         return table
     text = read_text(path)
     delimiter = reading.delimiter or find_delimiter(text)
@@ -77,48 +76,3 @@ def _file_table(path: Path, reading: Reading) -> Table:
             if whole := read_in_bulk(text, delimiter, reading.header):
                 return whole
     return text_table(text_rows(text, delimiter), delimiter, reading.header)
-
-
-def _frame_table(frame: Any) -> Table:
-    columns = [
-        series.to_numpy(float, na_value=np.nan)
-        if series.dtype.kind in "iuf"
-        else tuple(map(str, np.where(series.isna(), "", series.to_numpy(object))))
-        for _, series in frame.items()
-    ]
-    return Table(list(map(single_spaced, frame.columns)), columns, range(1, len(frame) + 1))
-
-
-def _from_arrays(x: Any, y: Any, reading: Reading) -> Dataset:
-    """Every column of `x` is a feature. `y` is one target column, or (rows, outputs) of numbers."""
-    import pandas as pd
-
-    try:
-        named = isinstance(x, pd.DataFrame)
-        frame = (
-            x
-            if named
-            else pd.DataFrame(np.atleast_2d(np.asarray(x, float))).rename(columns=lambda i: f"x{i + 1}")
-        )
-        y = np.atleast_1d(np.asarray(y))
-        y = y[None] if len(frame) == 1 and y.ndim == 1 else y
-        outputs = y.astype(float) if y.ndim == 2 and y.shape[1] > 1 else None
-        if len(y) != len(frame) or y.ndim > 2 or not y.size:
-            raise ValueError(f"got shapes {frame.shape} and {y.shape}")
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"data: expected x as (rows, features) and y with a row for each ({error})."
-        ) from None
-    if not named and reading.features is None:
-        reading = replace(reading, features=list(frame.columns))
-    # Several outputs pass through the reader as their row numbers, to be looked up afterwards.
-    column = (
-        y.ravel()
-        if outputs is None
-        else np.where(np.isfinite(outputs).all(axis=1), np.arange(len(y)), np.nan)
-    )
-    table = _frame_table(pd.concat([frame.reset_index(drop=True), pd.Series(column, name="y")], axis=1))
-    if outputs is None:
-        return to_dataset("arrays", table, reading)
-    dataset = to_dataset("arrays", table, replace(reading, task="regression"))
-    return replace(dataset, y=outputs[dataset.y.ravel().astype(int)])

@@ -11,7 +11,7 @@ from harness.data.options import Reading
 from harness.data.summaries import summary_rows
 from harness.data.table import Table
 from harness.errors import InputError
-from harness.problem.dataset import Dataset
+from harness.problem.dataset import Dataset, Notation
 from harness.problem.network import Array
 from harness.text import counted, listed, single_spaced
 
@@ -48,6 +48,10 @@ def to_dataset(name: str, table: Table, reading: Reading) -> Dataset:
         )
 
     used = [*features, target]
+    if mixed := next((column for column in used if column.mixes), None):
+        raise InputError(
+            f"column {mixed.name!r} mixes {mixed.mixes}. Convert it to one scale, or do without it."
+        )
     keep = ~np.any([np.isnan(column.values) for column in used], axis=0)
     dropped = int((~keep).sum())
     if not keep.any():
@@ -56,12 +60,11 @@ def to_dataset(name: str, table: Table, reading: Reading) -> Dataset:
             f"no row is complete; column {worst.name!r} lacks the most. Leave it out with --features."
         )
     notices = [*table.notices, *_dropped_notices(table, used, dropped)]
-    for row, kind in summary_rows(columns, used).items():
-        if keep[row]:
-            keep[row] = False
-            notices.append(
-                f"Skipped {table.place_word} {table.places[row]}, which holds the columns' {kind}."
-            )
+    notices += [_respelling_notice(column) for column in used if column.respelt]
+    if summaries := [row for row in summary_rows(columns, used) if keep[row]]:
+        keep[summaries] = False
+        places = listed(table.places[row] for row in summaries)
+        notices.append(f"Skipped as totals or other statistics: {table.place_word} {places}.")
 
     blocks, categories = [], {}
     kept = slice(None) if keep.all() else keep  # a view
@@ -90,6 +93,7 @@ def to_dataset(name: str, table: Table, reading: Reading) -> Dataset:
         left_out,
         tuple(notices),
         ", ".join(table.layout),
+        {c.name: Notation(c.decimal, c.unit) for c in features if (c.decimal, c.unit) != Notation()},
     )
 
 
@@ -107,9 +111,16 @@ def _unfit_features(columns: list[Column]) -> dict[str, str]:
 def _find(columns: list[Column], wanted: Any, option: str) -> Column:
     """A column by its name, else by its number, else by its name in another case."""
     text = single_spaced(wanted)
-    named = [] if isinstance(wanted, Integral) else [column for column in columns if column.name == text]
-    if not named and text.isdecimal() and 1 <= int(text) <= len(columns):
-        return columns[int(text) - 1]
+    named = [column for column in columns if column.name == text]
+    if text.isdecimal() and 1 <= int(text) <= len(columns):
+        numbered = columns[int(text) - 1]
+        if not named:
+            return numbered
+        if isinstance(wanted, Integral) and named[0] is not numbered:
+            raise InputError(
+                f"{option}: {text} could be the column of that name, or column number {text}, which is named "
+                f"{numbered.name!r}. Give its name as text."
+            )
     named = named or [column for column in columns if column.name.casefold() == text.casefold()]
     if len(named) != 1:
         names = listed((column.name for column in columns), 20)
@@ -128,8 +139,17 @@ def _dropped_notices(table: Table, used: list[Column], dropped: int) -> list[str
     ]
     if len(strays) > STRAYS_SHOWN:
         strays[STRAYS_SHOWN:] = [f"{len(strays) - STRAYS_SHOWN:,} more cells are not numbers."]
-    gaps = listed(f"{c.name} ({count})" for c in used if (count := np.isnan(c.values).sum()))
+    gaps = listed(
+        f"{c.name} ({listed([count, *map(repr, c.gaps)], 4)})"
+        for c in used
+        if (count := np.isnan(c.values).sum())
+    )
     return [*strays, f"Dropped {counted(dropped, 'row')} with missing cells in {gaps}."] if dropped else []
+
+
+def _respelling_notice(column: Column) -> str:
+    pairs = listed((f"{written!r} as {label!r}" for written, label in column.respelt.items()), 4)
+    return f"In column {column.name!r}, read {pairs}."
 
 
 def _categories(column: Column, keep: Array) -> tuple[Array, tuple[str, ...]]:
@@ -151,5 +171,8 @@ def _target_values(target: Column, keep: Array, task: str | None) -> tuple[Array
         return values[:, None], ()
     codes, classes = _categories(target, keep)
     if len(classes) < 2:
-        raise InputError(f"the target, {target.name!r}, has one class, {classes[0]!r}. Try another --target.")
+        gaps = f" ({listed(map(repr, target.gaps))} counts as missing)" if target.gaps else ""
+        raise InputError(
+            f"the target, {target.name!r}, has one class, {classes[0]!r}{gaps}. Try another --target."
+        )
     return codes, classes

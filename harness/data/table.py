@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.data.cells import Row
+from harness.data.header import commented_names, filled, first_row, header_names, is_header, is_title
 from harness.data.numbers import is_missing, is_number
 from harness.data.options import DELIMITERS
 from harness.errors import InputError
-from harness.text import listed, single_spaced
+from harness.text import listed
 
 SPLIT_DECIMALS = (
     "Decimal commas in a comma-separated file do this, by splitting a number such as 4,1 into two cells. "
@@ -28,6 +29,8 @@ class Table:
     layout: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     has_header: bool = True
+    delimiter: str = ""
+    empty: str = "empty"  # what a column without values may be
 
 
 def numbered_names(count: int) -> list[str]:
@@ -38,6 +41,7 @@ def text_table(rows: list[Row], delimiter: str, header: bool | None) -> Table:
     table = find_table(rows, header, commas=delimiter == ",")
     kind = next(name for name, mark in DELIMITERS.items() if mark == delimiter)
     table.layout.insert(0, f"{kind.capitalize()}-separated")
+    table.delimiter = delimiter
     return table
 
 
@@ -51,29 +55,23 @@ def find_table(rows: list[Row], header: bool | None, *, commas: bool) -> Table:
     sample = [row.cells for row in rows if len(row.cells) == width]
     sample = sample[:: len(sample) // 40 + 1][1:] or sample
     numeric = [i for i in range(width) if _mostly_numbers([cells[i] for cells in sample])]
-    used = max(_filled(cells) for cells in sample)
+    used = max(filled(cells) for cells in sample)
 
-    start = next((i for i, row in enumerate(rows) if not _is_title(row.cells, used)), 0)
-    # A title that holds delimiters can look like a header, but then the real one follows it.
-    for index, row in enumerate(rows[start : start + 10], start):
-        if any(map(is_number, row.cells)) and len(row.cells) == width:
-            break
-        if numeric and len(row.cells) == width and _filled(row.cells) >= used:
-            start = index
-            break
+    start = first_row(rows, width, used, numeric)
     skipped, first = rows[:start], rows[start]
+    may_be_named = header is None
     if header is None:
-        header = _is_header(first, rows[start + 1 :], numeric)
+        header = is_header(first, rows[start + 1 :], numeric)
     body = rows[start + header :]
-    names = list(map(single_spaced, first.cells)) if header else None
-    if names and len(names) == width - 1 and _names_rows(body):
-        names.insert(0, "")  # R writes no name above its row names
+    names = header_names(first, body, width, commas) if header else None
+    if may_be_named and not header and (names := commented_names(skipped, width)):
+        header, first = True, skipped.pop()
 
     def is_note(cells: list[str]) -> bool:
-        alone = _filled(cells) == 1 and len(cells) < width and not is_number(cells[0])
+        alone = filled(cells) == 1 and len(cells) < width and not is_number(cells[0])
         return alone or (cells[0].startswith("#") and not any(map(is_number, cells)))
 
-    while body and _is_title(body[-1].cells, used) and not any(map(is_number, body[-1].cells)):
+    while body and is_title(body[-1].cells, used) and not any(map(is_number, body[-1].cells)):
         skipped.append(body.pop())
     repeated = first.cells if header else None
     notes = {
@@ -96,10 +94,6 @@ def find_table(rows: list[Row], header: bool | None, *, commas: bool) -> Table:
     return table
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
-
-
 def _maybe_note(row: Row, width: int) -> bool:
     return len(row.cells) < width or row.cells[0].startswith("#")
 
@@ -107,47 +101,6 @@ def _maybe_note(row: Row, width: int) -> bool:
 def _mostly_numbers(cells: list[str]) -> bool:
     present = [cell for cell in cells if not is_missing(cell)]
     return bool(present) and 2 * sum(map(is_number, present)) >= len(present)
-
-
-def _is_title(cells: list[str], used: int) -> bool:
-    """A row that starts with words and fills few of the table's `used` columns."""
-    lead = next(cell for cell in cells if cell.strip())
-    if is_number(lead) or is_missing(lead):
-        return False
-    if lead.startswith("#") and _filled(cells) != used:
-        return True
-    return _filled(cells) == 1 or 2 * _filled(cells) < used
-
-
-def _is_header(first: Row, rest: list[Row], numeric: list[int]) -> bool:
-    cells = [cell.strip() for cell in first.cells]
-    present = [cells[i] for i in numeric if i < len(cells) and not is_missing(cells[i])]
-    words = [cell for cell in present if not is_number(cell)]
-    if words and 2 * len(words) >= len(present):
-        return True
-    if len(present) > 2 and present == [str(number) for number in range(len(present))]:
-        return True  # pandas' default names
-    unseen = []
-    for index, cell in enumerate(cells):
-        if index not in numeric and not is_missing(cell):
-            below = [row.cells[index].strip().casefold() for row in rest if index < len(row.cells)]
-            if not numeric or 10 * len(set(below)) <= len(below):
-                unseen.append(cell.casefold() not in below)
-    if not numeric:
-        return all(unseen)
-    if words or (unseen and all(unseen)):
-        raise InputError(
-            f"line {first.line} ({listed(cells, 5)}) could be a header or an example, since it mixes names "
-            "and numbers. Say which with --header or --no-header."
-        )
-    return False
-
-
-def _names_rows(body: list[Row]) -> bool:
-    cells = [row.cells[0] for row in body]
-    by_line = (row.line - body[0].line + 1 for row in body)  # which also holds for a sample of the rows
-    counting = any(cells == list(map(str, numbers)) for numbers in (range(1, len(body) + 1), by_line))
-    return counting or (len(set(cells)) == len(cells) and not any(map(is_number, cells)))
 
 
 def _columns(

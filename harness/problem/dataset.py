@@ -14,6 +14,13 @@ from harness.text import counted, listed, printable
 TARGET_RANGES = {"sigmoid": (0.1, 0.9), "tanh": (-0.8, 0.8), "relu": (0.1, 0.9), "leaky-relu": (0.1, 0.9)}
 
 
+class Notation(NamedTuple):
+    """How a column's numbers were written."""
+
+    decimal: str = "."
+    unit: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Unscaled examples. `y` is (rows, outputs), or with `classes` each row's index into them."""
@@ -29,6 +36,7 @@ class Dataset:
     left_out: dict[str, str] = field(default_factory=dict)  # column -> why
     notices: tuple[str, ...] = ()
     layout: str = ""  # delimiter, header and decimal mark of a file
+    notations: dict[str, Notation] = field(default_factory=dict)  # of the features that are not plain
 
     @property
     def numeric_inputs(self) -> Array:
@@ -60,6 +68,7 @@ class Dataset:
             "inputs": self.x.shape[1],
             "feature_means": self.x.mean(axis=0)[self.numeric_inputs].tolist(),
             "categories": {name: list(values) for name, values in self.categories.items()},
+            "notations": {name: notation._asdict() for name, notation in self.notations.items()},
             "left_out": self.left_out,
             "target": self.target,
             "task": "classification" if self.classes else "regression",

@@ -85,16 +85,14 @@ class Results:
         The rows are encoded and scaled as the sweep's were. Each gets its class, or its target in the
         data's own units. A row with a missing cell gets None or NaN.
         """
-        from harness.data.columns import DECIMAL_COMMAS
         from harness.data.new_rows import class_values, encode
 
-        if "scaling" not in self.manifest:
+        if "notations" not in self.manifest["data"]:
             raise InputError(
                 f"{self.folder} lacks its scaling. Run the same sweep again; no run is retrained."
             )
         data, scaling = self.manifest["data"], Scaling(**self.manifest["scaling"])
-        decimal = "," if DECIMAL_COMMAS in data["layout"] else "."
-        x = scaling.inputs(encode(rows, data["features"], data["categories"], decimal))
+        x = scaling.inputs(encode(rows, data))
         network = {name: self.manifest["settings"][name] for name in ("activation", "output", "dtype")}
         with np.errstate(all="ignore"):
             outputs = predict(self.weights(width, depth, learning_rate, seed, twin=twin), x, **network)

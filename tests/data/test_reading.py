@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -119,6 +120,17 @@ def test_the_task_can_be_overridden(read):
         ("a,y\nCafé,2\ncafe\u0301.,3\nBar,5\nBAR,1\n", [[0, 1], [0, 1], [1, 0], [1, 0]]),
         ("a,y,\n1,2,\n3,4,\n", [[1], [3]]),
         ('"a" "y"\n"1" 5 2\n"2" 7 4\n"3" 6 1\n', [[5], [7], [6]]),
+        ('"a" "y"\n"3" 5 2\n"10" 7 4\n"12" 6 1\n', [[5], [7], [6]]),
+        ("a;y\n1.200.000;1\n950.000;2\n", [[1_200_000], [950_000]]),
+        ("a;y\n1.200;0.5\n640;2\n", [[1.2], [640]]),
+        ("a,y\n1.200,1\n2.345,2\n", [[1.2], [2.345]]),
+        ("a,y\n30%,1\n40,2\n", [[30], [40]]),
+        ("a,b,y\nR$1.5,CHF 2,1\nR$2,CHF 3,5\nR$4,CHF 1'000,3\n", [[1.5, 2], [2, 3], [4, 1000]]),
+        ("a,y\n1,2\n..,3\n2,5\n#DIV/0!,4\n", [[1], [2]]),
+        ("Land,2019,2020\nA,1,2\nB,3,4\nC,5,7\n", [[1], [3], [5]]),
+        ("2019,2020\n2001,2004\n", [[2019], [2001]]),
+        ("0 0 | 0\n0 1 | 1\n1 0 | 1\n", [[0, 0], [0, 1], [1, 0]]),
+        ("0 0 -> 0\n0 1 -> 1\n1 0 -> 1\n", [[0, 0], [0, 1], [1, 0]]),
     ],
 )
 def test_layouts(read, text, x):
@@ -135,7 +147,13 @@ def test_layouts(read, text, x):
         ("a,b,y\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2 cells"),
         ("a,y\n5,4,1\n2,6,6\n", "line 2 has 3 cells.*Decimal commas"),
         ("a;y\n1,234;1\n2,345;2\n", "line 2, column 'a'.*--decimal"),
-        ("name,2019,2020,2021\n1,2,3,4\n5,6,7,8\n", "--header"),
+        ("name,400,410,420\n1,2,3,4\n5,6,7,8\n", "--header"),
+        ("a;y\n30;640\n60;1.250\n90;1.785\n", "line 3, column 'y'.*--decimal"),
+        ("a,y\n30,640\n60,1.200\n90,1.785\n", "line 3, column 'y'.*--decimal"),
+        ("a,y\n30,96.000 €\n60,180.500 €\n", "line 2, column 'y'.*--decimal"),
+        ("a,y\n$3,1\n€4,2\n$5,3\n", "'a' mixes . and €"),
+        ("a,y\n30%,1\n0.4,2\n50%,3\n", "'a' mixes percentages"),
+        ("a,y\n1,K\n2,Na\n3,K\n4,Na\n", "'Na' counts as missing"),
         ("a,y\n?,1\n2,NA\n", "no row is complete"),
         ("a,y\n1,p\n2,q\n3,r\n", "--target"),
         ('a,y\n1,"x\n2,y\n3,x\n4,y\n', "never closed"),
@@ -156,7 +174,8 @@ def test_a_binary_file_is_refused(tmp_path, name):
 def test_an_option_settles_an_ambiguity(read):
     assert read("a;y\n1,234;1\n2,345;2\n", decimal="comma").x[0, 0] == 1.234
     assert read("a;y\n1,234;1\n2,345;2\n", decimal="point").x[0, 0] == 1234
-    assert read("name,2019,2020,2021\n1,2,3,4\n5,6,7,8\n", header=True).target == "2021"
+    assert read("name,400,410,420\n1,2,3,4\n5,6,7,8\n", header=True).target == "420"
+    assert read("a;y\n640;1\n1.250;2\n", decimal="comma").x[1, 0] == 1250
 
 
 def test_holdout_is_stratified_and_scaled_by_the_training_rows():
@@ -186,6 +205,10 @@ MARKS = "Name,Hours,Sleep,Mark\nAl,1,5,40\nBo,2,6,50\nCy,3,7,55\nDi,4,6,70\nEd,5
         ("Mean:,3,6,59", 5),
         ("Total,15,32,296", 5),
         ("Total,15,32,296\nAverage,3,6.4,59.2", 5),
+        ("Summe,15,32,296\nMittelwert,3,6.4,59.2", 5),
+        ("Max,5,8,81\nMean,3,6.4,59.2\nSD,1.58,1.14,16.3", 5),
+        ("Total,15,,59.2", 5),
+        ("Max,5,8,81", 6),
         ("Flo,3,6.4,59.2", 6),
         ("Mean,5,5,90", 6),
     ],
@@ -193,7 +216,63 @@ MARKS = "Name,Hours,Sleep,Mark\nAl,1,5,40\nBo,2,6,50\nCy,3,7,55\nDi,4,6,70\nEd,5
 def test_rows_that_sum_up_the_table_are_no_examples(read, ending, rows):
     found = read(MARKS + ending)
     assert len(found.x) == rows
-    assert any("Skipped" in notice for notice in found.notices) == (rows == 5)
+    assert bool(found.notices) == (rows == 5)
+
+
+def test_subtotals_are_no_examples_but_a_category_called_total_is(read):
+    text = "site,a,y\nN,1,2\nN,2,5\nN Total,3,7\nS,4,1\nS,6,3\nS Total,10,4\nGrand Total,13,11\n"
+    assert read(text, features=["a"]).x.ravel().tolist() == [1, 2, 4, 6]
+    assert len(read("loss,a,y\npart,1,2\ntotal,2,5\npart,3,7\ntotal,3,7\npart,6,3\n").x) == 5
+
+
+@pytest.mark.parametrize(
+    "above", ["# time V\n", "Rate 1000\nGain 10\n\ntime V\n", "# 10 Hz\ntime V\n", "#rate 10\ntime V\n"]
+)
+def test_an_instruments_header_is_found(read, above):
+    found = read(above + "".join(f"0.{n} {n * n}\n" for n in range(9)))
+    assert (found.features, found.target, len(found.x), found.dropped_rows) == (("time",), "V", 9, 0)
+
+
+@pytest.mark.parametrize("labels", [("AA", "Aa", "aa"), ("+", "++", "-")])
+def test_labels_that_look_like_typing_slips_are_kept(read, labels):
+    assert read("a,y\n" + "".join(f"{n / 2},{labels[n % 3]}\n" for n in range(9))).classes == labels
+
+
+def test_joined_labels_are_reported(read):
+    assert read("a,y\n1,mM\n3,MM.\n5,no\n4,no\n2,No\n").notices == ("In column 'y', read 'No' as 'no'.",)
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Trial"], ["site", "dose", "y"], ["N", 1, 2], [None, 2, 5], ["S", 3, 1], [None, 4.5, 7]]:
+        book.active.append(row)
+    for cells in ("A1:C1", "A3:A4", "A5:A6", "H2:H4"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    found = harness.read_data(tmp_path / "t.xlsx")
+    assert found.x.tolist() == [[1, 0, 1], [1, 0, 2], [0, 1, 3], [0, 1, 4.5]]
+
+
+FRAME = pd.DataFrame({"a": [1.5, 2, 4], "b": [0.1, 0.2, 0.7]})
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        ((FRAME, FRAME.b), {}, "still holds the target"),
+        ((FRAME[["a"]], FRAME.b[::-1]), {}, "different orders"),
+        ((FRAME.a, FRAME.b), {}, "one row or one column"),
+        (pd.DataFrame(np.eye(3)), {"target": 2}, "name as text"),
+    ],
+)
+def test_ambiguous_arrays_are_refused(source, options, message):
+    with pytest.raises(harness.InputError, match=message):
+        harness.read_data(source, **options)
+
+
+def test_a_masked_cell_is_missing():
+    found = harness.read_data((np.ma.masked_equal([[1], [-999], [3]], -999), [0.1, 0.2, 0.4]))
+    assert (found.x.tolist(), found.dropped_rows) == ([[1], [3]], 1)
 
 
 def test_a_mostly_empty_column_costs_no_rows_unless_asked_for(read):

@@ -65,9 +65,12 @@ def test_new_rows_may_be_untidy_but_not_unknown():
     results = sweep(people("two"))
     rows = [[25, "a"], [75, " B"], [np.nan, "a"], [25, None], [25, "NA"]]
     assert list(results.predict(rows, *RUN)) == ["low", "high", None, None, None]
+    assert list(results.predict(pd.Series({"group": "b", "age": 75}), *RUN)) == ["high"]
     for bad, message in [
         ([[25, "d"]], "holds 'd', but the sweep saw only a, b, c"),
         ([["old", "a"]], "expected numbers in column 'age'"),
+        ([["25%", "a"]], "got %, which"),
+        ([["25 months", "a"]], "expected numbers"),
         ([[25]], "rows of age, group"),
         (pd.DataFrame({"age": [25]}), "no column is named group"),
     ]:
