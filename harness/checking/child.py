@@ -1,6 +1,6 @@
 """Runs in the child process: execute the user's program under the hooks and write the observation.
 
-Arguments: the program's path, the file to write, and the code of --step.
+Arguments: the program's path, the file to write, the code of --step, and the loops that have been judged.
 """
 
 import builtins
@@ -9,6 +9,7 @@ import os
 import random
 import sys
 import traceback
+from collections.abc import Callable
 from importlib.machinery import FileFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -16,28 +17,30 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from harness.checking.containment import confine_to
 from harness.checking.hooks import Hooks
 from harness.checking.instrument import HOOKS, instrument
+from harness.checking.jupyter import stand_in_for_jupyter
 from harness.checking.observation import Observation
 from harness.checking.program import Program, read_program
 from harness.checking.trace import Place
+from harness.checking.unrun import Unrun
+from harness.text import single_spaced
 
 MOST_FILE_BYTES = 200_000_000
 
 
-class _RewritingLoader(SourceFileLoader):
-    def source_to_code(self, data: Any, path: Any, *_: Any, **__: Any) -> CodeType:  # type: ignore[override]
-        return instrument(data, path)
+def _rewrite_neighbours(scratch: Path, compiled: Callable[[bytes, str], CodeType]) -> None:
+    class RewritingLoader(SourceFileLoader):
+        def source_to_code(self, data: Any, path: Any, *_: Any, **__: Any) -> CodeType:  # type: ignore[override]
+            return compiled(data, path)
 
-
-def _rewrite_neighbours(folder: Path) -> None:
     def finder(entry: str) -> FileFinder:
-        if not Path(entry).resolve().is_relative_to(folder):
+        if not Path(entry).resolve().is_relative_to(scratch):
             raise ImportError
-        return FileFinder(entry, (_RewritingLoader, [".py"]))
+        return FileFinder(entry, (RewritingLoader, [".py"]))
 
     sys.path_hooks.insert(0, finder)
-    sys.path.insert(0, str(folder))
 
 
 def _seed_everything() -> None:
@@ -51,54 +54,89 @@ def _seed_everything() -> None:
         getattr(module, name)()
 
 
-def _failure(error: BaseException, path: Path, program: Program | None) -> str:
-    if isinstance(error, SyntaxError):
-        places, cause = [(error.filename or "", error.lineno or 0)], f"{type(error).__name__}: {error.msg}"
-    else:
-        places = [(frame.filename, frame.lineno or 0) for frame in traceback.extract_tb(error.__traceback__)]
-        cause = f"{type(error).__name__}: {error}"[:400]
-    own = [(file, line) for file, line in places if Path(file).is_relative_to(path.parent)]
-    where = _describe((*own[-1], 0), path, program) if own else ""
-    if "input(" in where:
-        cause += ". Give its answers with --stdin"
-    return f"{where}\n{cause}".strip().replace(f"{path.parent}{os.sep}", "")
+class _Run:
+    def __init__(self, path: Path, output: Path, judged: list[int]) -> None:
+        self.path, self.output, self.process = path, output, os.getpid()
+        self.program = Program()
+        self.hooks = Hooks(self.describe, self.finish, judged)
+        self.unrun = Unrun(self.hooks.is_watching)
+        self.imported: list[str] = []
+        self.passed_over: list[str] = []  # the failures of cells
 
+    def describe(self, place: Place) -> str:
+        file, line, _ = place
+        if file == str(self.path):
+            return self.program.describe(line)
+        return f"{Path(file).name}, line {line}: {linecache.getline(file, line).strip()[:160]}"
 
-def _describe(place: Place, path: Path, program: Program | None) -> str:
-    file, line, _ = place
-    if file == str(path) and program:
-        return program.describe(line)
-    return f"{Path(file).name}, line {line}: {linecache.getline(file, line).strip()[:160]}"
+    def failure(self, error: BaseException) -> str:
+        if isinstance(error, SyntaxError):
+            places, cause = [(error.filename or "", error.lineno or 0)], error.msg
+        else:
+            frames = traceback.extract_tb(error.__traceback__)
+            places, cause = [(frame.filename, frame.lineno or 0) for frame in frames], str(error)[:400]
+        own = [(file, line) for file, line in places if Path(file).is_relative_to(self.output.parent)]
+        where = self.describe((*own[-1], 0)) if own else ""
+        if "input(" in where:
+            cause += ". Give its answers with --stdin"
+        return f"{where}\n{type(error).__name__}: {cause}".strip().replace(f"{self.path.parent}{os.sep}", "")
 
+    def neighbour(self, source: bytes, file: str) -> CodeType:
+        self.imported.append(os.path.relpath(file, self.path.parent))
+        self.unrun.add(source, file)
+        return instrument(source, file)
 
-def main(path: Path, output: Path, step: str) -> NoReturn:
-    def finish(observation: Observation) -> NoReturn:
-        if os.getpid() == own_process:
-            output.write_text(observation.to_json(), "utf-8")
+    def execute(self, step: str) -> None:
+        program = self.program = read_program(self.path, step)
+        module = sys.modules["__main__"] = ModuleType("__main__")
+        module.__file__ = file = str(self.path)
+        for cell in program.cells:
+            self.unrun.add(program.source(cell), file)
+        for cell in program.cells:
+            try:
+                exec(instrument(program.source(cell), file), vars(module))
+            except Exception as error:
+                if self.hooks.locked or not cell.may_fail:
+                    raise
+                self.passed_over.append(self.failure(error))
+                self.hooks.depth = 0
+
+    def finish(self, seen: Observation) -> NoReturn:
+        if self.passed_over and not (seen.steps or seen.seen or seen.failure):
+            seen.failure = self.passed_over.pop(0)
+        seen.unrun = self.describe(place) if (place := self.unrun.first()) else ""
+        seen.imported = self.imported
+        seen.notes = [
+            f"A cell was passed over. It fails at {single_spaced(one)}." for one in self.passed_over
+        ]
+        if self.program.ran_out_of_order:
+            seen.notes.append("Its author ran the cells in another order than from the top.")
+        if os.getpid() == self.process:
+            self.output.write_text(seen.to_json(), "utf-8")
         os._exit(0)  # nothing in the program can catch this
 
+
+def main(path: Path, output: Path, step: str, judged: list[int]) -> NoReturn:
     if sys.platform != "win32":
         import resource
 
         resource.setrlimit(resource.RLIMIT_FSIZE, (MOST_FILE_BYTES, MOST_FILE_BYTES))
-    own_process, program = os.getpid(), None
-    hooks = Hooks(lambda place: _describe(place, path, program), finish)
-    vars(builtins).update({HOOKS: hooks, "display": print})
-    module = sys.modules["__main__"] = ModuleType("__main__")
-    module.__file__, sys.argv = str(path), [str(path)]
+    run = _Run(path, output, judged)
+    vars(builtins)[HOOKS], sys.argv = run.hooks, [str(path)]
+    stand_in_for_jupyter(path.parent, run.neighbour)
     _seed_everything()
-    _rewrite_neighbours(path.parent)
+    _rewrite_neighbours(output.parent, run.neighbour)
+    sys.path.insert(0, str(path.parent))
+    if judged:
+        confine_to(output.parent)
     try:
-        program = read_program(path, step)
-        exec(instrument(program.source, str(path)), vars(module))
+        run.execute(step)
     except BaseException as error:
-        observation = hooks.observation()
-        if not hooks.locked and not (isinstance(error, SystemExit) and not error.code):
-            observation = Observation(failure=_failure(error, path, program))
-        finish(observation)
-    finish(hooks.observation())
+        if not run.hooks.locked and not (isinstance(error, SystemExit) and not error.code):
+            run.finish(Observation(failure=run.failure(error)))
+    run.finish(run.hooks.observation())
 
 
 if __name__ == "__main__":
     _keep_alive = sys.modules["__main__"]
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], list(map(int, sys.argv[4:])))

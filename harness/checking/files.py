@@ -3,10 +3,11 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from harness.checking.judge import judge
+from harness.checking.networks import judge_all, observe_all
 from harness.checking.observation import Observation
 from harness.checking.program import SUFFIXES
 from harness.checking.result import Check
@@ -33,13 +34,14 @@ class CheckOptions:
         if not isinstance(self.step, str) or not isinstance(self.stdin, str):
             raise InputError("step and stdin: expected text.")
 
-    def observe(self, path: Path) -> Observation:
+    def observe(self, path: Path) -> list[Observation]:
+        within = partial(
+            observe_file, step=self.step, stdin=self.stdin, timeout=self.timeout, memory=self.memory
+        )
         try:
-            return observe_file(
-                path, step=self.step, stdin=self.stdin, timeout=self.timeout, memory=self.memory
-            )
+            return observe_all(partial(within, path))
         except OSError as error:
-            return Observation(failure=f"The file cannot be read or copied ({error.strerror}).")
+            return [Observation(failure=f"The file cannot be read or copied ({error.strerror}).")]
 
 
 def check_options(options: dict[str, object]) -> CheckOptions:
@@ -57,9 +59,9 @@ def check(path: str | os.PathLike[str], **options: object) -> Check:
     `input()`; `loss`, the intended loss; `timeout` in seconds; `memory` in GB.
     """
     file, chosen = as_path("path", path), check_options(options)
-    if not file.is_file() or file.suffix not in SUFFIXES:
+    if not file.is_file() or file.suffix.lower() not in SUFFIXES:
         found = "no such file" if not file.exists() else "something else"
         raise InputError(f"{file}: expected a .py file, a notebook or a folder of them; found {found}.")
     with ThreadPoolExecutor(1) as pool:
         pool.submit(import_module, "harness.autodiff")  # while the child runs
-        return replace(judge(chosen.observe(file), chosen.loss), file=str(path))
+        return replace(judge_all(chosen.observe(file), chosen.loss), file=str(path))

@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +20,7 @@ from harness.checking.trace import Place, Recorder, Trace
 LOGS = (np.log, np.log1p, np.log2, np.logaddexp, math.log, math.log1p, math.log2)
 MOST_STEPS_TO_EPOCH_END = 3_000
 PATIENCE_SECONDS = 4  # for another loop, once one that seems to train has not been understood
+PASSING_SECONDS = 1  # for a loop that has been judged already
 
 
 @dataclass
@@ -31,9 +32,16 @@ class _Watch:
 
 
 class Hooks(Recorder):
-    def __init__(self, describe: Callable[[Place], str], finish: Callable[[Observation], NoReturn]) -> None:
+    def __init__(
+        self,
+        describe: Callable[[Place], str],
+        finish: Callable[[Observation], NoReturn],
+        judged: Sequence[int],
+    ) -> None:
+        """Entries into outermost loops are numbered from 1. Only those after the `judged` are watched."""
         super().__init__()
-        self.describe, self.finish = describe, finish
+        self.describe, self.finish, self.judged = describe, finish, judged
+        self.entries, self.cut_at = 0, math.inf
         self.watches: dict[Place, _Watch] = {}
         self.locked: _Watch | None = None
         self.gap: Trace | None = None  # between two iterations of the training loop
@@ -81,8 +89,23 @@ class Hooks(Recorder):
                 frames.append(frame.f_globals if frame.f_code.co_name == "<module>" else frame)
         return {f"frame {depth}": frame for depth, frame in enumerate(reversed(frames))}
 
+    def enter(self, value: Any) -> Any:
+        if not self.depth:
+            self.entries += 1
+            self.cut_at = time.monotonic() + PASSING_SECONDS if self.entries in self.judged else math.inf
+        return value
+
+    def is_watching(self) -> bool:
+        """Not once the program has gone on from a short training to another loop."""
+        return not self.locked or self.entries == self.locked.observer.observation.entry
+
+    def is_cut(self) -> bool:
+        return not self.depth and time.monotonic() > self.cut_at
+
     def begin(self, place: Place) -> Place:
         self.depth += 1
+        if self.judged and self.entries <= self.judged[-1]:
+            return place
         watch = self.watches.get(place)
         if watch is None and self.locked is None:
             watch = self.watches[place] = _Watch(Observer(self.describe))
@@ -142,10 +165,11 @@ class Hooks(Recorder):
         yield from observer.first_looks()
         if not observer.locked:
             observer.observation.steps.clear()
-            if observer.observation.has_layers:
+            if observer.observation.least_layers:
                 self.give_up_at = min(self.give_up_at, time.monotonic() + PATIENCE_SECONDS)
             return
         self.locked, self.give_up_at, self.open = watch, math.inf, []
+        observer.observation.entry = self.entries
         self.watches = {place: one for place, one in self.watches.items() if one is watch}
         yield from observer.probe()
         # A loss is often reported once an epoch, outside the loop.
@@ -171,6 +195,6 @@ class Hooks(Recorder):
         found = [watch.observer.observation for watch in self.watches.values()]
         return max(
             found,
-            key=lambda one: (len(one.steps), one.has_layers, bool(one.seen)),
+            key=lambda one: (len(one.steps), one.least_layers, bool(one.seen)),
             default=Observation(),
         )

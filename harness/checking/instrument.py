@@ -8,12 +8,13 @@ from types import CodeType
 from typing import Any
 
 HOOKS = "__harness__"  # the builtin through which a rewritten program reports
+BACKEND_SWITCHES = ("matplotlib.use", "mpl.use")  # they would open windows
 
 
 def _hook(name: str, *arguments: Any) -> ast.Call:
     nodes = [item if isinstance(item, ast.AST) else ast.Constant(item) for item in arguments]
     call = ast.Call(ast.Attribute(ast.Name(HOOKS, ast.Load()), name, ast.Load()), nodes, [])  # type: ignore[arg-type]
-    return ast.copy_location(call, nodes[-1]) if hasattr(nodes[-1], "lineno") else call
+    return ast.copy_location(call, nodes[-1]) if nodes and hasattr(nodes[-1], "lineno") else call
 
 
 def _is_literal(node: ast.expr) -> bool:
@@ -49,6 +50,8 @@ class _Rewriter(ast.NodeTransformer):
         return seen
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        if ast.unparse(node.func) in BACKEND_SWITCHES:
+            return ast.copy_location(ast.Constant(None), node)
         seen = self._seen(node)
         node.func = _hook("callee", node.func)
         return seen
@@ -75,11 +78,17 @@ class _Rewriter(ast.NodeTransformer):
             node.value = _hook("subtract_from", lazy, node.value)
         return node
 
-    def _loop(self, node: ast.For | ast.While) -> ast.AST:
+    def _loop(self, node: ast.For | ast.While) -> list[ast.AST]:
         self.generic_visit(node)
-        begin, end = (ast.Expr(_hook(name, self._place(node))) for name in ("begin", "end"))
-        node.body = [begin, ast.Try(node.body, [], [], [end])]
-        return node
+        # On the loop's first line alone, or its last would count as run.
+        head = node.iter if isinstance(node, ast.For) else node.test
+        enter, begin, end = (
+            ast.copy_location(ast.Expr(call), head)
+            for call in (_hook("enter", None), *(_hook(name, self._place(node)) for name in ("begin", "end")))
+        )
+        cut = ast.copy_location(ast.If(_hook("is_cut"), [ast.Break()], []), head)
+        node.body = [cut, begin, ast.Try(node.body, [], [], [end])]
+        return [enter, node]
 
     visit_For = visit_While = _loop
 
@@ -87,6 +96,7 @@ class _Rewriter(ast.NodeTransformer):
         calls = any(isinstance(part, ast.Call) for part in ast.walk(node.elt))
         seen = self._seen(node)
         if calls:
+            node.generators[0].iter = _hook("enter", node.generators[0].iter)
             node.elt = _hook("end", _hook("begin", self._place(node)), node.elt)
         return seen
 

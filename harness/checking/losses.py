@@ -61,7 +61,8 @@ def loss_signs(trace: Trace, targets: Array) -> set[str]:
     for left, right in trace.differences[:5000]:
         squares = (left - right) ** 2
         if (squares % 1 > 1e-6).any() and (left[0] in targets or right[0] in targets):
-            total = squares.sum()
-            if trace.pool.has(squares).all() or trace.pool.has(np.array([total, total**0.5])).any():
+            # The norm of one difference is that difference, which any update of a zero bias has.
+            totals = squares.sum() ** np.array([1, 0.5] if squares.size > 1 else [1])
+            if trace.pool.has(squares).all() or trace.pool.has(totals).any():
                 return signs | {"squared"}
     return signs

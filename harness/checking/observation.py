@@ -37,8 +37,12 @@ class Observation:
     loop: str | None = None
     update_places: list[list[str | None]] = field(default_factory=list)  # of each layer's weights and biases
     seen: str | None = None  # why no network was recognised
-    has_layers: bool = False  # though dense layers were seen
+    least_layers: int = 0  # that it must have, if dense ones were seen
     failure: str | None = None  # why the program did not run
+    entry: int = 0  # which entry into an outermost loop, counted from 1, trains the network
+    unrun: str | None = None  # a line that looks like training and has not run; "" for none, if known
+    imported: list[str] = field(default_factory=list)  # the neighbours that ran, relative to the program
+    notes: list[str] = field(default_factory=list)  # on how it was run
 
     def to_json(self) -> str:
         return json.dumps({f.name: getattr(self, f.name) for f in fields(self)}, default=np.ndarray.tolist)

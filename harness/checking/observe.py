@@ -66,8 +66,8 @@ class Observer:
         self.subtracts = True
         found = self._recognise(iteration)
         if isinstance(found, Miss):
-            if (found.has_layers, len(found.words)) > (seen.has_layers, len(seen.seen or "")):
-                seen.has_layers, seen.seen = found
+            if (found.least_layers, len(found.words)) > (seen.least_layers, len(seen.seen or "")):
+                seen.least_layers, seen.seen = found
             return
         wires, flatten = found.wires, found.candidates.layout.flatten
 

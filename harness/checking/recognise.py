@@ -22,7 +22,7 @@ MOST_CHAINS = 5_000
 class Miss(NamedTuple):
     """The most that was seen in an iteration whose network was not recognised."""
 
-    has_layers: bool = False
+    least_layers: int = 0
     words: str = ""
 
 
@@ -185,14 +185,12 @@ def recognise(
     if best:
         return best
     if not ranked:
-        return Miss(
-            False, "it changes numbers that it reads, but none of them as the weights of a dense layer"
-        )
+        return Miss(0, "it changes numbers that it reads, but none of them as the weights of a dense layer")
     wires = max([ranked[0][0], *(wires for wires, _ in found.values())], key=len)
     sizes = "-".join(map(str, [wires[0].weight.shape[1], *(len(wire.weight) for wire in wires)]))
     if not candidates.changed[wires[-1].weight].any():
-        return Miss(True, f"it computes dense layers {sizes}, but the weights of the last never change")
+        return Miss(len(wires), f"it computes dense layers {sizes}, but the weights of the last never change")
     return Miss(
-        True,
+        len(wires) + 1,
         f"it computes dense layers {sizes}, but what follows them is not a dense layer or a known loss",
     )

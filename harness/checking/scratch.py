@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,6 +40,9 @@ def _copy_neighbours(path: Path, root: Path) -> Path:
     budget = MOST_NAMED_BYTES
     for name in dict.fromkeys(re.findall(r"""(?<=["'])[^"'\\\n/][^"'\\\n]{0,200}(?=\\?["'])""", text)):
         budget = copy(Path(os.path.normpath(path.parent / name)), budget)
+    for name in dict.fromkeys(re.findall(r"\b(?:import|from) +(\w+)", text)):  # `sys.path` may reach one up
+        for module in (path.parent.parent / f"{name}.py", *(path.parent.parent / name).glob("*.py")):
+            budget = copy(module, budget)
     budget, left = MOST_OTHER_BYTES, MOST_OTHER_FILES
     for folder, folders, files in os.walk(path.parent):
         folders[:] = sorted(name for name in folders if name in text and not name.startswith("."))
@@ -70,7 +74,9 @@ def _wait(process: subprocess.Popen[bytes], timeout: float, memory: float) -> st
     return f"No training step was recognised within {timeout:g} s. Raise --timeout if it is slow to start."
 
 
-def observe_file(path: Path, *, step: str, stdin: str, timeout: float, memory: float) -> Observation:
+def observe_file(
+    path: Path, judged: Sequence[int], *, step: str, stdin: str, timeout: float, memory: float
+) -> Observation:
     if path.stat().st_size > MOST_SOURCE_BYTES:
         return Observation(failure=f"The file is larger than {MOST_SOURCE_BYTES // 10**6} MB.")
     with tempfile.TemporaryDirectory(prefix="harness-check-", ignore_cleanup_errors=True) as name:
@@ -92,6 +98,7 @@ def observe_file(path: Path, *, step: str, stdin: str, timeout: float, memory: f
             "OMP_NUM_THREADS": "1",
         }
         command = [sys.executable, "-P", "-m", "harness.checking.child", str(copy), str(output), step]
+        command += map(str, judged)
         with answers.open("rb") as keyboard:
             process = subprocess.Popen(
                 command, cwd=copy.parent, env=environment, stdin=keyboard,
