@@ -28,6 +28,12 @@ def upper_bound(value: float, digits: int = 1) -> str:
     return f"{float(Context(digits, ROUND_UP).create_decimal(str(value))):.{digits - 1}e}"
 
 
+def short_labels(numbers: Iterable[float], digits: int = 3) -> dict[float, str]:
+    """Each number to this many digits, or to as many more as tell them all apart."""
+    labels = {number: f"{float(f'{number:.{digits}g}'):.{max(digits, 6)}g}" for number in numbers}
+    return labels if len(set(labels.values())) == len(labels) else short_labels(labels, digits + 1)
+
+
 def listed(items: Iterable[Any], most: int = 8) -> str:
     names = [str(item) for item in items]
     return ", ".join(

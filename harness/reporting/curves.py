@@ -1,5 +1,6 @@
 """Figures of training over time. Each function saves one figure and returns its caption."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,23 @@ from harness.reporting.style import MOST, PALETTE, Place, by_group, figure, log_
 from harness.sweeps.outcome import DIVERGED_FACTOR
 from harness.sweeps.results import Results
 from harness.sweeps.settings import KEYS
+from harness.text import short_labels
 
 MOST_WIDTHS, MOST_DEPTHS, MOST_RATES, MOST_LINES = 4, 3, 4, 6
 DASHED: dict[str, Any] = {"linewidth": 0.6, "linestyle": (0, (3, 3))}
 BAND = "Lines are medians of the {}. Bands span them all or, of more than ten, about the middle 80%."
 
 
+def _edges(groups: Any) -> list[pd.Series]:
+    """A band's edges are runs, so a zero or a diverged one moves them without being averaged in."""
+    return [groups.quantile(0.1, "lower"), groups.quantile(0.9, "higher")]
+
+
 def _band(ax: Any, rows: pd.DataFrame, x: str, y: str, place: Place, color: Any, **style: Any) -> None:
     groups = by_group(rows[y], rows[x])
     middle = groups.median()
     if style.pop("shade", True):
-        # The edges are runs, so a zero or a diverged one moves them without being averaged in.
-        low, high = (place(groups.quantile(q, way)) for q, way in ((0.1, "lower"), (0.9, "higher")))
+        low, high = map(place, _edges(groups))
         ax.fill_between(middle.index, low, high, color=color, alpha=0.18, linewidth=0)
     style.setdefault("marker", "o" if len(middle) == 1 else None)
     ax.plot(middle.index, place(middle), color=color, **style)
@@ -41,9 +47,9 @@ def _step_axis(ax: Any, steps: int) -> None:
     )
 
 
-def _legend(ax: Any, name: str, values: list[Any], extra: list[Line2D] | None = None) -> None:
+def _legend(ax: Any, name: str, values: Iterable[Any], extra: list[Line2D] | None = None) -> None:
     lines = [
-        Line2D([], [], color=color, label=f"{name} {value:g}")
+        Line2D([], [], color=color, label=f"{name} {value}")
         for value, color in zip(values, PALETTE, strict=False)
     ]
     handles = [*lines, *(extra or [])]
@@ -60,6 +66,14 @@ def _shown(runs: pd.DataFrame, chosen: dict[str, list[Any]]) -> str:
     return f" Shown: {', '.join(parts)}; the convergence map has all." if parts else ""
 
 
+def _best_cell(runs: pd.DataFrame) -> dict[str, Any]:
+    """The width, depth and rate with the lowest median loss, which a choice from the grid must not miss."""
+    keys = ["width", "depth", "learning_rate"]
+    return dict(
+        zip(keys, by_group(runs.loss_manual, [runs[key] for key in keys]).median().idxmin(), strict=True)
+    )
+
+
 def _ceiling(initial: pd.Series) -> float:
     """Where a curve leaves the scale, so that diverging runs do not flatten the others."""
     return DIVERGED_FACTOR * float(np.max(initial[initial < MOST].to_numpy(), initial=1))
@@ -68,7 +82,7 @@ def _ceiling(initial: pd.Series) -> float:
 def loss(results: Results, stem: Path) -> str:
     runs = results.runs
     most = {"width": MOST_WIDTHS, "depth": MOST_DEPTHS, "learning_rate": MOST_RATES}
-    chosen = {key: spaced(runs[key], count) for key, count in most.items()}
+    chosen = {key: spaced(runs[key], most[key], best) for key, best in _best_cell(runs).items()}
     widths, depths, rates = chosen.values()
     history = results.read("history", [*KEYS, "step", "loss_manual", "loss_autodiff"], **chosen)
     twins = ["loss_manual", "loss_autodiff"]
@@ -86,7 +100,7 @@ def loss(results: Results, stem: Path) -> str:
                 _band(ax, rows, "step", "loss_autodiff", places[rate], "black", shade=False, **DASHED)
                 first_lost = rows[lost[rows.index]].drop_duplicates("seed")
                 ax.plot(first_lost.step, places[rate](first_lost.loss_manual), "x", color=color)
-            ax.set_title(f"depth {depth}, rate {rate:.3g}")
+            ax.set_title(f"depth {depth}, rate {short_labels(rates)[rate]}")
             _step_axis(ax, results.manifest["settings"]["steps"])
             ax.set(xlabel="Step" * (depth == depths[-1]), ylabel="Loss" * (rate == rates[0]))
         extra = [
@@ -109,8 +123,9 @@ def gradient_norm(results: Results, stem: Path) -> str:
     # Below a ReLU that has diverged, the gradient is zero.
     layers.loc[(layers.status == "diverged") & (layers.step > 0), "gradient_norm"] = np.nan
     with figure(stem, 1, 2, sharex=True, sharey=True) as axes:
+        points = by_group(layers.gradient_norm, [layers.step, layers.depth, layers.layer])
         ceiling = max(1e12, _ceiling(layers.gradient_norm[layers.step == 0]))
-        place = log_axes(axes, layers.gradient_norm, least=1e-40, most=ceiling)
+        place = log_axes(axes, np.concatenate(_edges(points)), least=1e-40, most=ceiling)
         for ax, step in zip(axes, (0, last), strict=True):
             for color, (_, line) in zip(PALETTE, layers[layers.step == step].groupby("depth"), strict=False):
                 _band(ax, line, "layer", "gradient_norm", place, color, marker="o", markersize=4)
@@ -125,7 +140,7 @@ def gradient_norm(results: Results, stem: Path) -> str:
 
 
 def _by_rate(results: Results, stem: Path, panels: dict[str, str]) -> str:
-    rates = spaced(results.runs.learning_rate, MOST_LINES)
+    rates = spaced(results.runs.learning_rate, MOST_LINES, _best_cell(results.runs)["learning_rate"])
     history = results.read("history", ["learning_rate", "step", *panels], learning_rate=rates)
     with figure(stem, 1, len(panels)) as axes:
         for ax, (column, label) in zip(axes, panels.items(), strict=True):
@@ -140,7 +155,7 @@ def _by_rate(results: Results, stem: Path, panels: dict[str, str]) -> str:
                 _band(ax, rows, "step", column, place, color)
             _step_axis(ax, results.manifest["settings"]["steps"])
             ax.set(xlabel="Step", ylabel=label)
-        _legend(axes[0], "rate", [float(f"{rate:.3g}") for rate in rates])
+        _legend(axes[0], "rate", short_labels(rates).values())
     return f"{BAND.format('runs at that learning rate')}{_shown(results.runs, {'learning_rate': rates})}"
 
 

@@ -1,5 +1,6 @@
 """Figures of whole runs across the grid. Each function saves one figure and returns its caption."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,12 @@ import seaborn as sns
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from harness.reporting.style import BLUE, ORANGE, RED, by_group, figure, log_axes, spaced
 from harness.sweeps.outcome import STATUSES
 from harness.sweeps.results import Results
+from harness.text import short_labels
 
 AXES = {
     "width": "Width (units per hidden layer)",
@@ -23,6 +25,7 @@ AXES = {
 VERDICT_MARKS = {"correct": (BLUE, "o"), "inconclusive": (ORANGE, "s"), "wrong": (RED, "^")}
 STATUS_SHADES = {"descending": "#f3dfae", "stalled": "#c9c9c9", "diverged": RED}
 MOST_LABELLED = (28, 10)  # rows and columns of a map whose cells have room for text
+MOST_RATE_LABELS = 14
 
 
 def discrepancy(results: Results, stem: Path) -> str:
@@ -61,10 +64,7 @@ def discrepancy(results: Results, stem: Path) -> str:
             ).argmin(axis=0)
             apart = np.diff(distinct[nearest], prepend=-np.inf) > np.ptp(distinct) / 6
             ticks = np.unique(values)[nearest[apart]]
-            ax.set_xticks(
-                place(ticks),
-                [f"{float(f'{tick:.2g}'):g}" if key == "learning_rate" else f"{tick:.0f}" for tick in ticks],
-            )
+            ax.set_xticks(place(ticks), short_labels(ticks, 2 if key == "learning_rate" else 6).values())
             ax.set(
                 xlabel=label,
                 xlim=(
@@ -84,7 +84,23 @@ def discrepancy(results: Results, stem: Path) -> str:
     return (
         "One mark per run: the largest gap between the manual gradient and jax.grad over training, as a "
         "share of the largest gradient, in the worst layer. Widths and learning rates are on log scales."
+        + " A diverged run is marked as that, and the runs table has its gap."
+        * bool(gaps.isna().any())
     )
+
+
+def _name_cells(ax: Any, sizes: Any, rates: Any) -> None:
+    """Every rate and size that there is room for; or else the same widths at each depth."""
+    at_x = np.arange(len(rates))[:: -(-len(rates) // MOST_RATE_LABELS)]
+    ax.set_xticks(at_x + 0.5, short_labels(rates[at_x]).values(), rotation=45 * (len(rates) > 8))
+    depths, widths = sizes.levels
+    named = spaced(depths, MOST_LABELLED[0])
+    per_depth = MOST_LABELLED[0] // len(named)
+    shown = list(product(named, widths[:: -(-len(widths) // per_depth)]))
+    ax.set_yticks(sizes.get_indexer(shown) + 0.5, [f"{depth} \u00d7 {width}" for depth, width in shown])
+    if len(widths) > 1 and len(named) == len(depths):
+        ax.hlines(range(len(widths), len(sizes), len(widths)), 0, len(rates), "white", linewidth=2)
+    ax.set(xlabel="Learning rate", ylabel="Depth \u00d7 width")
 
 
 def convergence(results: Results, stem: Path) -> str:
@@ -111,7 +127,8 @@ def convergence(results: Results, stem: Path) -> str:
     size: dict[str, Any] = {"height": min(1.6 + 0.26 * rows, 9), "width": min(3.4 + 0.9 * columns, 7)}
     with figure(stem, **size) as (ax,):
         blues = sns.blend_palette(["#04294a", BLUE, "#cfe6f5"], as_cmap=True)
-        norm = LogNorm(1, max(results.manifest["settings"]["steps"], 10))
+        fewest = max(1, np.nan_to_num(steps.min(axis=None)))
+        norm = LogNorm(fewest, np.fmax(steps.max(axis=None), 5 * fewest))
         shared = {
             "ax": ax,
             "xticklabels": False,
@@ -130,7 +147,10 @@ def convergence(results: Results, stem: Path) -> str:
             rasterized=not labelled,
         )
         if steps.notna().any(axis=None):
-            bar = ax.figure.colorbar(mesh, label="Steps to converge", aspect=12 + rows)
+            ticks = LogLocator(subs=(1, 2, 5) if norm(100 * fewest) > 1 else (1,))
+            bar = ax.figure.colorbar(
+                mesh, label="Steps to converge", aspect=12 + rows, ticks=ticks, format="{x:,.0f}"
+            )
             bar.ax.yaxis.set_minor_locator(NullLocator())
         y, x = np.nonzero((diverged > 0) & (commonest.to_numpy() != STATUSES.index("diverged")))
         ax.plot(x + (0.92 if labelled else 0.5), y + 0.5, "x", color=RED, markersize=4 if labelled else 2)
@@ -150,12 +170,7 @@ def convergence(results: Results, stem: Path) -> str:
                     size=7 if columns < 7 else 6,
                     color="white" if dark else "black",
                 )
-        at_x, at_y = spaced(range(columns), MOST_LABELLED[1]), spaced(range(rows), MOST_LABELLED[0])
-        ax.set_xticks(
-            np.add(at_x, 0.5), [f"{commonest.columns[i]:.3g}" for i in at_x], rotation=45 * (columns > 8)
-        )
-        ax.set_yticks(np.add(at_y, 0.5), ["{} \u00d7 {}".format(*commonest.index[i]) for i in at_y])
-        ax.set(xlabel="Learning rate", ylabel="Depth \u00d7 width")
+        _name_cells(ax, commonest.index, commonest.columns)
         handles: list[Patch | Line2D] = [
             Patch(color=shade, label=name)
             for name, shade in STATUS_SHADES.items()

@@ -13,7 +13,7 @@ from harness.reporting.html import write_page
 from harness.sweeps.manifest import REPORT, figure_paths
 from harness.sweeps.outcome import HELD_OUT, STATUSES
 from harness.sweeps.results import Results, load
-from harness.text import listed
+from harness.text import listed, short_labels
 
 MOST_TABLE_ROWS = 200
 SLOWEST_FIGURE = "loss"  # with up to twelve panels, it takes nearly as long as the others together
@@ -96,14 +96,13 @@ def _table(runs: pd.DataFrame, keys: list[str]) -> dict[str, Any]:
     columns |= {f"largest {name}": finite[name].max() for name in ("discrepancy", "drift")}
     table = pd.DataFrame(columns).reset_index()
 
+    if "learning_rate" in keys:
+        table["learning_rate"] = table.learning_rate.map(short_labels(runs.learning_rate.unique()))
+
     def text(column: str, value: Any) -> str:
-        return (
-            "\u2013"
-            if pd.isna(value)
-            else f"{value:,.0f}"
-            if "steps" in column or isinstance(value, int)
-            else f"{value:.3g}"
-        )
+        if isinstance(value, str) or pd.isna(value):
+            return value if isinstance(value, str) else "\u2013"
+        return f"{value:,.0f}" if "steps" in column or isinstance(value, int) else f"{value:.3g}"
 
     rows = [[text(*cell) for cell in row.items()] for row in table.head(MOST_TABLE_ROWS).to_dict("records")]
     return {"heads": [name.replace("_", " ") for name in table.columns], "rows": rows, "total": len(table)}

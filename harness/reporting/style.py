@@ -130,7 +130,13 @@ def by_group(values: Any, keys: Any) -> Any:
     return values.fillna(np.inf).groupby(keys)
 
 
-def spaced(values: Any, most: int) -> list[Any]:
-    """At most `most` of the distinct values, evenly spaced by rank and with both ends."""
+def spaced(values: Any, most: int, including: Any = None) -> list[Any]:
+    """At most `most` of the distinct values, evenly spaced by rank and with both ends.
+
+    `including` takes the place of the nearest between the ends.
+    """
     distinct = np.unique(values)
-    return list(distinct[np.unique(np.linspace(0, len(distinct) - 1, most).round().astype(int))].tolist())
+    ranks = np.unique(np.linspace(0, len(distinct) - 1, most).round().astype(int))
+    if including is not None and (rank := distinct.searchsorted(including)) not in ranks:
+        ranks[1 + abs(ranks[1:-1] - rank).argmin()] = rank
+    return list(distinct[ranks].tolist())

@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 
 import harness
 from harness.reporting.figures import draw
+from harness.reporting.style import spaced
+from harness.text import short_labels
 
 HOSTILE = "<img src=x onerror=alert(1)> $\\frac$ \x1b[31m"
 
@@ -121,3 +123,8 @@ def test_a_temporary_folder_stays_only_with_a_report():
     gc.collect()
     assert (folder.exists(), page.exists()) == (False, True)
     shutil.rmtree(page.parent)
+
+
+def test_a_choice_from_the_grid_includes_the_best_and_labels_tell_rates_apart():
+    assert spaced(range(10), 4, including=1) == [0, 1, 6, 9]
+    assert list(short_labels([0.1001, 0.1002, 1000]).values()) == ["0.1001", "0.1002", "1000"]
