@@ -60,6 +60,7 @@ def run() -> None:
     """The entry point. What it sets is process-wide, so the library never does the same."""
     gc.set_threshold(100_000)  # importing JAX otherwise triggers hundreds of collections
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX would claim 75% of a GPU's memory
+    logging.getLogger("distributed.client").disabled = True  # or a lost scheduler prints tracebacks
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     from harness.cli.compile_cache import use_private_cache

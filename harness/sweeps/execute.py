@@ -22,9 +22,11 @@ from harness.sweeps.store import Store
 from harness.sweeps.twins import compilations
 from harness.training.shape import Shape
 
+RECOUNT_SECONDS = 5
+
 
 class Workers(NamedTuple):
-    size: int
+    size: Callable[[], int]  # how many jobs can train at once; a cluster grows and shrinks
     device: str
     submit: Callable[[Job, Event], Future[Job]]  # the event is set once a core is free to help the job
     prepare: Callable[[Shape], None] = lambda shape: None  # told of each shape before its jobs come
@@ -51,7 +53,9 @@ def local_workers(settings: Settings, count: int) -> Iterator[Workers]:
 
     try:
         with threadpool_limits(1):
-            yield Workers(count, device, lambda *work: pool.submit(advance, settings, *work), compile_ahead)
+            yield Workers(
+                lambda: count, device, lambda *work: pool.submit(advance, settings, *work), compile_ahead
+            )
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -84,10 +88,11 @@ def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: St
     core_is_spare = Event()
 
     def hand_out() -> None:
-        if len(running) + len(queue) < workers.size:
+        size = workers.size()
+        if len(running) + len(queue) < size:
             core_is_spare.set()
-        while queue and len(running) <= workers.size:  # one spare, so that no worker waits for the disk
-            for coming in islice(queue, workers.size + 1):
+        while queue and len(running) <= size:  # one spare, so that no worker waits for the disk
+            for coming in islice(queue, size + 1):
                 workers.prepare(coming.shape)
             job = queue.popleft()
             running[workers.submit(job, core_is_spare)] = work_done(job)
@@ -95,7 +100,9 @@ def execute(settings: Settings, jobs: Sequence[Job], workers: Workers, store: St
     with bar:
         hand_out()
         while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            if not (done := wait(running, RECOUNT_SECONDS, FIRST_COMPLETED).done):
+                hand_out()
+            for future in done:
                 job = _result(future)
                 bar.update(min(work_done(job) - running.pop(future), bar.total - bar.n))
                 if is_finished(settings, job):

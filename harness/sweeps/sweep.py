@@ -188,7 +188,7 @@ def _fill(
                     settings,
                     grid,
                     [run for run in missing if run not in started],
-                    workers.size,
+                    max(1, workers.size()),
                     workers.on_cpu,
                 )
                 execute(settings, [*resumed, *fresh], workers, store, progress)
