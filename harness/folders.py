@@ -1,5 +1,6 @@
 """Writing into a user's folder without losing anything."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,11 @@ def as_path(name: str, value: object) -> Path:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value) or "\0" in os.fspath(value):
         raise InputError(f"{name}: expected a path; got {value!r}.")
     return Path(value).expanduser()
+
+
+def as_typed(path: Path) -> Path:
+    """Relative, if it is below the working folder."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def send_to_disk(path: Path) -> None:
@@ -45,9 +51,10 @@ def writing_to(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        remedy = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Make it writable"
         raise InputError(
-            f"{folder}: cannot write ({error.strerror or error}). Free some space or choose another folder, "
-            "then run the same command; finished work is kept."
+            f"{folder}: cannot write ({error.strerror or error}). {remedy} or use another folder, then run "
+            "the same command; finished work is kept."
         ) from None
 
 

@@ -2,6 +2,7 @@
 
 import harness
 from harness.cli.arguments import Parser
+from harness.folders import as_typed
 from harness.text import printable
 
 
@@ -10,5 +11,5 @@ def add_arguments(parser: Parser) -> None:
 
 
 def main(folder: str) -> int:
-    print(printable(f"Report: {harness.report(folder)}"))
+    print(printable(f"Report: {as_typed(harness.report(folder))}"))
     return 0

@@ -4,6 +4,7 @@ from typing import Any
 
 import harness
 from harness.cli.arguments import Parser, add_data_options, add_network_options, list_of
+from harness.folders import as_typed
 from harness.text import printable
 
 
@@ -43,7 +44,7 @@ def add_arguments(parser: Parser) -> None:
 def main(report: bool = True, **options: Any) -> int:
     results = harness.sweep(under="sweeps", **options)
     print(results)
-    print(printable(f"Tables: {results.folder}"), flush=True)
+    print(printable(f"Tables: {as_typed(results.folder)}"), flush=True)
     if report:
-        print(printable(f"Report: {harness.report(results)}"))
+        print(printable(f"Report: {as_typed(harness.report(results))}"))
     return 0

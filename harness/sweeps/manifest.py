@@ -1,6 +1,7 @@
 """manifest.json: what a results folder holds, and in which format."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -46,20 +47,34 @@ def write_manifest(folder: Path, content: dict[str, Any]) -> None:
     write_text(folder / NAME, json.dumps(manifest, indent=1) + "\n")
 
 
-def require_same_sweep(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
-    wanted = json.loads(json.dumps(wanted))
-    differences = [
+def identity(manifest: dict[str, Any]) -> str:
+    """As much of a manifest as `differences` reads."""
+    data = {name: manifest["data"].get(name) for name in ("name", "summary", "target_mean")}
+    return json.dumps(
+        {"settings": manifest["settings"], "data_digest": manifest["data_digest"], "data": data}
+    )
+
+
+def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
+    """Why the runs of one sweep cannot stand beside the other's."""
+    wanted = json.loads(identity(wanted))
+    found = [
         f"{name} is {stored['settings'].get(name)} there and {value} here"
         for name, value in wanted["settings"].items()
         if stored["settings"].get(name) != value
     ]
-    explained = any(text.startswith(("dtype", "scale", "holdout", "output")) for text in differences)
-    if stored.get("data_digest") != wanted["data_digest"] and not explained:
-        there, here = (manifest["data"].get("summary") for manifest in (stored, wanted))
-        how = f"some values of {wanted['data']['name']}" if there == here else f"there {there}; here {here}"
-        differences.append(f"the data differs ({how})")
-    if differences:
-        raise InputError(f"{folder} holds another sweep: {'; '.join(differences)}. Choose another --out.")
+    there, here = stored["data"], wanted["data"]
+    if stored.get("data_digest") != wanted["data_digest"]:
+        if there.get("summary") != here["summary"]:
+            found.insert(0, f"the data differs (there {there.get('summary')}; here {here['summary']})")
+        elif not any(text.startswith(("dtype", "scale", "holdout", "output")) for text in found):
+            found.append(f"the data differs (some values of {here['name']})")
+    # The digest is of the scaled data, but the held-out RMSE is in the target's own units.
+    elif wanted["settings"]["holdout"] and not math.isclose(
+        there["target_mean"] or 0, here["target_mean"] or 0
+    ):
+        found.append("the target is in other units")
+    return found
 
 
 def figure_paths(folder: Path, name: str) -> list[Path]:

@@ -51,6 +51,12 @@ class Results:
 
     def arrow(self, table: str, columns: list[str] | None = None, **equal: Any) -> pa.Table:
         path = self.folder / f"{one_of('table', table, ('runs', 'history', 'layers', 'weights'))}.parquet"
+        now = read_manifest(self.folder)
+        if now and any(now[part] != self.manifest[part] for part in ("grid", "settings", "data_digest")):
+            raise InputError(
+                f"{self.folder} now holds the tables of a later sweep. Open those with harness.load, or run "
+                "the earlier sweep again, which trains nothing that is stored."
+            )
         try:
             if equal:
                 return pyarrow.parquet.read_table(
@@ -59,7 +65,7 @@ class Results:
             with pyarrow.parquet.ParquetFile(path) as file:
                 return file.read(columns)
         except (OSError, pa.ArrowException) as error:
-            cause = str(error).partition("\n")[0]
+            cause = str(error).partition("\n")[0] if path.exists() else "it is not there"
             raise InputError(
                 f"{path}: cannot be read ({cause}). Running the sweep again rewrites it."
             ) from None
@@ -118,4 +124,4 @@ def load(folder: str | os.PathLike[str]) -> Results:
         raise InputError(f"{path}: expected the --out folder of a sweep, with its manifest.json.")
     if not manifest.get("complete"):
         raise InputError(f"{path}: this sweep has not finished. Run the same command again to resume it.")
-    return Results(path, manifest)
+    return Results(path.absolute(), manifest)

@@ -1,6 +1,7 @@
 """Finished runs and checkpoints on disk. Every file is written whole or not at all."""
 
 import hashlib
+import json
 import logging
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ import pyarrow as pa
 from harness.errors import InputError
 from harness.folders import TEMPORARY, replacing, require_unused
 from harness.sweeps.job import Job, single_run, with_legs
-from harness.sweeps.manifest import read_manifest, require_same_sweep, write_manifest
+from harness.sweeps.manifest import differences, identity, read_manifest, write_manifest
 from harness.sweeps.settings import KEYS, Run, Settings
 from harness.training.shape import SWITCHES
 
@@ -47,13 +48,14 @@ def open_store(folder: Path, manifest: dict[str, Any]) -> Iterator[Store]:
         require_unused(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
-        if (stored := read_manifest(folder)) is None:
+        stored = read_manifest(folder)
+        if stored is None or not (stored["versions"] or any(folder.glob("store/[!.]*"))):  # nothing to lose
             write_manifest(folder, {**manifest, "complete": False})
-        else:
-            require_same_sweep(folder, stored, manifest)
+        elif found := differences(stored, manifest):
+            raise InputError(f"{folder} holds another sweep: {'; '.join(found)}. Choose another --out.")
         for leftover in folder.rglob(f"{TEMPORARY}*"):
             leftover.unlink()
-        yield Store(folder / "store")
+        yield Store(folder / "store", manifest)
 
 
 def _read(path: Path) -> pa.Table:
@@ -66,17 +68,27 @@ def _runs_in(table: pa.Table) -> list[Run]:
 
 
 class Store:
-    """One Arrow file per finished job, and one NumPy archive per job under way."""
+    """One Arrow file per finished job, and one NumPy archive per job under way. Each names its sweep."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
         folder.mkdir(exist_ok=True)
-        self.folder = folder
+        self.folder, self.manifest, self.identity = folder, manifest, identity(manifest)
         self.places: dict[Run, tuple[Path, int]] = {}
         for path in sorted(folder.glob("*.arrow")):
             try:
-                self._index(path, _runs_in(_read(path)))
+                table = _read(path)
+                self._require_own(path, (table.schema.metadata or {}).get(b"sweep", b"").decode())
+                self._index(path, _runs_in(table))
             except pa.ArrowException, KeyError, OSError:
-                logger.warning("%s is damaged; its runs are trained again.", path)
+                logger.warning("%s is damaged. Any of its runs that this grid has are trained again.", path)
+
+    def _require_own(self, path: Path, sweep: str) -> None:
+        """A file that names no sweep is taken on the manifest's word."""
+        if sweep not in ("", self.identity) and (found := differences(json.loads(sweep), self.manifest)):
+            raise InputError(
+                f"{path} is from another sweep than its folder's manifest: {'; '.join(found)}. Was one "
+                "folder copied over another? Move the other sweep's files away."
+            )
 
     def _index(self, path: Path, runs: Sequence[Run]) -> None:
         self.places.update((run, (path, row)) for row, run in enumerate(runs))
@@ -85,7 +97,7 @@ class Store:
         return self.folder / (hashlib.sha256(np.array(job.runs).tobytes()).hexdigest()[:20] + suffix)
 
     def add(self, job: Job, table: pa.Table) -> None:
-        path = self._path(job, ".arrow")
+        path, table = self._path(job, ".arrow"), table.replace_schema_metadata({"sweep": self.identity})
         with (
             replacing(path) as temporary,
             pa.OSFile(str(temporary), "wb") as file,
@@ -103,13 +115,19 @@ class Store:
         for (path, offset), alike in groupby((path, row - n) for n, (path, row) in enumerate(places)):
             stretches.append(tables[path].slice(offset + taken, len(list(alike))))
             taken += len(stretches[-1])
-        return pa.concat_tables(stretches)
+        return pa.concat_tables(stretches).replace_schema_metadata()
 
     def checkpoint(self, job: Job) -> None:
         layout = [job.shape.lanes, job.shape.stacked, job.shape.tiles, *job.shape.sizes]
         switches = [name for name in SWITCHES if getattr(job.shape, name)]
         with replacing(self._path(job, ".npz")) as temporary:  # the keys are those of format 1
-            np.savez(temporary, runs=np.array(job.runs), layout=layout, effort=switches, **job.state)
+            about: dict[str, Any] = {
+                "runs": job.runs,
+                "layout": layout,
+                "effort": switches,
+                "sweep": self.identity,
+            }
+            np.savez(temporary, **about, **job.state)
 
     def unfinished(self, missing: Sequence[Run], settings: Settings) -> list[Job]:
         """The checkpointed jobs that consist of missing runs."""
@@ -124,6 +142,7 @@ class Store:
             except zipfile.BadZipFile, ValueError, KeyError, EOFError:
                 logger.warning("%s is damaged; its runs start again.", path)
                 continue
+            self._require_own(path, str(state.pop("sweep", "")))
             if free.issuperset(runs):
                 free.difference_update(runs)
                 switches: dict[str, Any] = {name: name in stored for name in SWITCHES}

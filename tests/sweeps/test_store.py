@@ -15,6 +15,7 @@ import harness
 from harness.options import make_setup
 from harness.sweeps import execute, store
 from harness.sweeps.job import Job, single_run
+from harness.sweeps.manifest import read_manifest
 from harness.sweeps.settings import Run, Settings
 
 SMALL = {"widths": [2, 3], "depths": 1, "lrs": [0.1], "seeds": 2, "steps": 20}
@@ -194,10 +195,41 @@ def test_a_format_1_checkpoint_resumes(tmp_path, caplog):
 def test_a_checkpoint_keeps_what_decides_the_rounding(tmp_path, effort):
     settings = Settings(make_setup(), steps=9, records=3, batch_size=None, target_loss=None)
     shape = replace(single_run(settings, (3, 5, 1)), lanes=2, stacked=True, tiles=3, **effort)
-    runs, stored = [Run(4, 1, 0.1, 0)], store.Store(tmp_path)
+    runs, stored = [Run(4, 1, 0.1, 0)], store.Store(tmp_path, read_manifest(FORMAT_1))
     stored.checkpoint(Job(shape, runs, {"step": np.array(4)}))
     (job,) = stored.unfinished(runs, settings)
     assert (job.shape, job.runs, job.state) == (shape, runs, {"step": 4})
+
+
+def test_runs_copied_in_from_another_sweep_are_refused(tmp_path):
+    harness.sweep(out=tmp_path / "a", **SMALL)
+    harness.sweep(out=tmp_path / "b", **SMALL | {"seeds": [7], "steps": 3})
+    shutil.copytree(tmp_path / "b", tmp_path / "a", dirs_exist_ok=True)
+    with pytest.raises(harness.InputError, match=r"steps is \d+ there and 3 here.*copied over"):
+        harness.sweep(out=tmp_path / "a", **SMALL | {"steps": 3})
+
+
+def test_held_out_errors_in_two_units_never_share_a_table(tmp_path):
+    x = np.arange(10.0)[:, None]
+    options = {"widths": 2, "depths": 1, "lrs": 0.1, "seeds": 1, "steps": 2, "holdout": 0.2, "out": tmp_path}
+    harness.sweep(data=(x, x**2), **options)
+    with pytest.raises(harness.InputError, match="other units"):
+        harness.sweep(data=(x, 1024 * x**2), **options)
+
+
+def test_results_never_read_a_later_sweeps_tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    earlier, later = (harness.sweep(out="a", **SMALL | {"seeds": seeds}) for seeds in (1, 2))
+    monkeypatch.chdir("a")
+    assert set(later.runs.seed) == {0, 1}
+    with pytest.raises(harness.InputError, match="later sweep"):
+        earlier.read("runs")
+
+
+def test_a_sweep_that_never_began_does_not_claim_its_folder(tmp_path):
+    with pytest.raises(harness.InputError, match="scheduler"):
+        harness.sweep(out=tmp_path, scheduler=" ", **SMALL | {"steps": 3})
+    assert len(harness.sweep(out=tmp_path, **SMALL).runs)
 
 
 def test_a_newer_format_is_refused(tmp_path):
