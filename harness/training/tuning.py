@@ -18,6 +18,7 @@ from harness.training.steps import Hints, Trained
 MANY_ROWS, MANY_UNITS, LEAST_UNITS_PER_ROW = 100, 64, 4
 MOST_NARROW_UNITS, LEAST_INPUTS_PER_UNIT = 32, 3
 TURNED_UNITS, TURNED_CELLS = (*range(2, 9), 16, 24), 8_000  # of a tile's first layers, and of a mini-batch
+TURNED_ROWS = 64
 
 _copy = jax.jit(lambda array: array * 1)
 
@@ -89,21 +90,27 @@ class _ProductByColumns(NamedTuple):
         return _joined_by_columns(self.matrix @ other)
 
 
-def _turns_sums(shape: Shape, layer: Layer) -> bool:
-    """Whether the first layer's W x is faster as x^T W^T, where XLA's library copies W and not the rows."""
+def _turns_sums(shape: Shape, layer: Layer, rows: int) -> bool:
+    """Whether the first layer's W x is faster as x^T W^T, where XLA's library copies W and not the rows.
+
+    While every core is busy it keeps up to a thousand such copies on each, so large ones cost memory too.
+    """
     if layer.weight.shape[::-1] != shape.sizes[:2] or not shape.batch or shape.is_small:
         return False
     inputs, units = shape.sizes[0], shape.sizes[1] * shape.tile_runs
     is_narrow = units in TURNED_UNITS and LEAST_INPUTS_PER_UNIT * units <= inputs
-    return is_narrow and (shape.one_seed or not shape.lanes) and inputs * shape.batch >= TURNED_CELLS
+    has_many_rows = min(rows, inputs) >= max(TURNED_ROWS, 2 * units)
+    shares_rows = shape.one_seed or not shape.lanes or rows != shape.batch  # as in a record's losses
+    return shares_rows and (has_many_rows or (is_narrow and inputs * shape.batch >= TURNED_CELLS))
 
 
-def _forward_layer(shape: Shape, layer: Layer) -> Layer:
-    return layer._replace(weight=_ProductByColumns(layer.weight)) if _turns_sums(shape, layer) else layer
+def _forward_layer(shape: Shape, layer: Layer, a_in: Array) -> Layer:
+    is_turned = _turns_sums(shape, layer, a_in.shape[1])
+    return layer._replace(weight=_ProductByColumns(layer.weight)) if is_turned else layer
 
 
 def _forward(shape: Shape, layer: Layer, a_in: Array) -> Array:
-    return autodiff.affine(_forward_layer(shape, layer), a_in)
+    return autodiff.affine(_forward_layer(shape, layer, a_in), a_in)
 
 
 def _pullback(shape: Shape, inputs: tuple[Layer, Array], delta: Array) -> tuple[Layer, Array]:
@@ -127,7 +134,7 @@ def _weights(shape: Shape, flat: Array) -> Array:
 
 
 def _through(shape: Shape, layer: Layer, activation: Activation, a_in: Array) -> chain.Forward:
-    note = chain.through_layer(_forward_layer(shape, layer), activation, _inputs_once(shape, a_in))
+    note = chain.through_layer(_forward_layer(shape, layer, a_in), activation, _inputs_once(shape, a_in))
     return note._replace(layer=layer)
 
 
@@ -148,7 +155,8 @@ def _links(shape: Shape, links: chain.Links) -> chain.Links:
 
 
 def _sums(shape: Shape, layer: Layer, a_in: Array) -> Array:
-    is_turned = _has_few_rows(shape, layer) or _turns_gradient(shape, layer) or _turns_sums(shape, layer)
+    turns_backward = _has_few_rows(shape, layer) or _turns_gradient(shape, layer)
+    is_turned = turns_backward or _turns_sums(shape, layer, a_in.shape[1])
     affine = partial(_affine, shape) if is_turned else autodiff.affine
     return _once(shape, affine(layer, _inputs_once(shape, a_in)))
 

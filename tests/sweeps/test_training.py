@@ -170,7 +170,7 @@ def test_a_first_layer_with_a_turned_gradient_trains_as_numpy_does(monkeypatch, 
 def test_a_first_layer_with_turned_sums_trains_as_numpy_does(lay_out, manual, layout):
     x, y = np.split(np.random.default_rng(0).random((60, 202)), [200], axis=1)
     shape = replace(Shape(Network(), (200, 4, 2), len(x), 50, 0), **layout)
-    assert tuning._turns_sums(shape, Layer(np.zeros((4, 200))))
+    assert tuning._turns_sums(shape, Layer(np.zeros((4, 200))), shape.batch)
     lay_out(**layout)
     options = {"widths": 4, "depths": 1, "lrs": [1, 2], "seeds": 1, "steps": 1, "batch_size": 50, "l2": 0.1}
     results = harness.sweep(data=(x, y), scale=False, manual=manual, **options)
@@ -179,6 +179,20 @@ def test_a_first_layer_with_turned_sums_trains_as_numpy_does(lay_out, manual, la
         _, gradient = harness.loss_and_gradient(weights, x[rows], y[rows], lr=rate, manual=procedure, l2=0.1)
         trained = flat(results.weights(4, 1, rate, 0, twin=twin))
         np.testing.assert_allclose(trained, flat(weights) - rate * flat(gradient), rtol=1e-11, atol=1e-15)
+
+
+def test_a_stack_with_batches_of_its_own_turns_the_sums_of_its_losses(lay_out):
+    x, y = np.split(np.random.default_rng(0).random((70, 66)), [64], axis=1)
+    layout = {"lanes": 2, "stacked": True, "compiled_records": True}
+    shape, layer = replace(Shape(Network(), (64, 5, 2), len(x), 8, 0), **layout), Layer(np.zeros((5, 64)))
+    assert [tuning._turns_sums(shape, layer, rows) for rows in (8, 70)] == [False, True]
+    lay_out(**layout)
+    results = harness.sweep(
+        data=(x, y), scale=False, widths=5, depths=1, lrs=1, seeds=2, steps=2, batch_size=8
+    )
+    for seed, twin in product(range(2), ("manual", "autodiff")):
+        loss = harness.loss_and_gradient(results.weights(5, 1, 1, seed, twin=twin), x, y)[0]
+        assert results.runs[f"loss_{twin}"][seed] == pytest.approx(loss, rel=1e-13)
 
 
 @pytest.mark.parametrize(("batch", "manual"), [(1, "chain"), (4, "chain"), (4, "update-first-recompute")])
