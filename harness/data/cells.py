@@ -39,12 +39,11 @@ def read_text(path: Path) -> str:
 
 def find_delimiter(text: str) -> str:
     lines = [line.strip(" ") for line in text[-10 * SAMPLE_CHARACTERS :].split("\n") if line.strip()]
-    delimiter = _sniff(lines[-SAMPLE_LINES:])
-    return (
-        " "
-        if delimiter in "\t|" and all(_has_spaced_numbers(n, delimiter) for n in lines[-3:])
-        else delimiter
+    delimiter, last = _sniff(lines[-SAMPLE_LINES:]), lines[-3:]
+    is_truth_table = delimiter == "|" and all(
+        re.fullmatch(r"(\d[ \t]+){2,}\|[\d \t]+", line) for line in last
     )
+    return " " if is_truth_table or (delimiter == "\t" and all(map(_has_spaced_numbers, last))) else delimiter
 
 
 def text_rows(text: str, delimiter: str) -> list[Row]:
@@ -105,10 +104,10 @@ def _holds_rows(cell: str, delimiter: str) -> bool:
     )
 
 
-def _has_spaced_numbers(line: str, delimiter: str) -> bool:
+def _has_spaced_numbers(line: str) -> bool:
     return any(
         not is_number(cell) and sum(map(is_number, cell.split())) > len(cell.split()) / 2 >= 1
-        for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        for cell in next(csv.reader([line], delimiter="\t", skipinitialspace=True))
     )
 
 

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from statistics import median
@@ -16,7 +17,7 @@ from harness.data.table import Table
 from harness.problem.network import Array
 from harness.text import single_spaced
 
-MOST_CATEGORIES = 20
+MOST_CATEGORIES, MOST_GENOTYPES = 20, 100
 STRAY_SHARE = 0.1
 SEPARATORS = ("|", "||", "->", "-->", "=>", "=", "\u2192")  # before the answers of a typed truth table
 
@@ -27,7 +28,7 @@ _DATE = re.compile(
 _IDENTIFIER = re.compile(
     r"(?i:^(|#|no\.?|nr\.?|index|row|rownames|unnamed.*)$|(^|[ _.-])id($|[ _.-]))|[a-z](Id|ID)$"
 )
-_GENOTYPE = re.compile(r"(([a-z])\2)+")  # AA, Aa and aa differ by case alone
+_GENOTYPE = re.compile(r"(([a-z])\2)+", re.IGNORECASE)
 
 
 @dataclass
@@ -41,6 +42,7 @@ class Column:
     unfit: str | None = None  # why it is no feature unless asked for
     decimal: str = "."
     unit: str = ""
+    signs: str = ""
     mixes: str | None = None  # scales that cannot be compared
     gaps: tuple[str, ...] = ()  # the words that were taken for missing labels
     respelt: dict[str, str] = field(default_factory=dict)  # as written -> the label that it joins
@@ -81,9 +83,11 @@ def _from_text(name: str, cells: tuple[str, ...], mark: str, empty: str) -> Colu
     if numeric > words and (words <= max(1, STRAY_SHARE * present) or many_values):
         strays = tuple((i, cell) for i, cell in enumerate(cells) if cell in counts and cell not in numbers)
         values = np.array([numbers.get(cell, np.nan) for cell in cells])
-        return Column(name, values, strays=strays, unit=unit + signs_in(numbers), mixes=_mixture(numbers))
-    if any(cell.strip() == "+" for cell in counts):  # then a dash is a result, not a gap
-        counts |= {cell: count for cell, count in every.items() if cell.strip() == "-"}
+        return Column(
+            name, values, strays=strays, unit=unit, signs=signs_in(numbers), mixes=_mixture(numbers)
+        )
+    if any(cell.strip() == "+" for cell in counts):  # then these are symbols too, not gaps
+        counts |= {cell: count for cell, count in every.items() if cell.strip() in ("-", ":")}
     gaps = tuple({cell.strip(): None for cell in every if cell not in counts and cell.strip()})
     return replace(_from_labels(name, cells, counts), gaps=gaps)
 
@@ -99,7 +103,7 @@ def _mixture(numbers: dict[str, float]) -> str | None:
 
 
 def _from_labels(name: str, cells: tuple[str, ...], counts: dict[str, int]) -> Column:
-    keys = {cell: label_key(cell) for cell in counts}
+    keys = dict(zip(counts, map(label_key(counts), counts), strict=True))
     spellings = {keys[cell]: single_spaced(cell) for cell in sorted(counts, key=counts.__getitem__)}
     codes = {key: code for code, key in enumerate(sorted(spellings))}
     values = np.array([codes[keys[cell]] if cell in keys else np.nan for cell in cells])
@@ -117,11 +121,21 @@ def _from_labels(name: str, cells: tuple[str, ...], counts: dict[str, int]) -> C
     return Column(name, values, labels, unfit=unfit, respelt={a: b for a, b in written if a != b})
 
 
-def label_key(cell: str) -> str:
+def label_key(labels: Collection[str]) -> Callable[[str], str]:
+    """What tells these labels apart. Beside an Aa they are genotypes, which differ by case alone."""
+    pairs = map(str.strip, labels if len(labels) <= MOST_GENOTYPES else ())
+    is_mixed = any(_GENOTYPE.fullmatch(pair) and not (pair.isupper() or pair.islower()) for pair in pairs)
+    return _genotype_key if is_mixed else _folded
+
+
+def _genotype_key(cell: str) -> str:
+    return f"{_folded(cell)} {cell.strip()}" if _GENOTYPE.fullmatch(cell.strip()) else _folded(cell)
+
+
+def _folded(cell: str) -> str:
     """Case, spaces, invisible characters, Unicode form and a final stop do not make another label."""
     folded = unicodedata.normalize("NFKC", cell).casefold().replace(" ", "")
-    key = (folded if folded.isprintable() else "".join(filter(str.isprintable, folded))).removesuffix(".")
-    return f"{key} {cell.strip()}" if _GENOTYPE.fullmatch(key) else key
+    return (folded if folded.isprintable() else "".join(filter(str.isprintable, folded))).removesuffix(".")
 
 
 def _is_identifier(column: Column, number: int, columns: int) -> bool:

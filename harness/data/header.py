@@ -1,6 +1,7 @@
 """Tell a table's header from the titles above it and the examples below it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from harness.data.cells import Row
 from harness.data.numbers import is_missing, is_number
@@ -32,16 +33,19 @@ def _in_numeric_columns(cells: list[str], numeric: Sequence[int]) -> dict[int, s
 def first_row(rows: list[Row], width: int, used: int, numeric: Sequence[int]) -> int:
     """The index of the header, or else of the first example."""
     start = next((i for i, row in enumerate(rows) if not is_title(row.cells, used)), 0)
-    # A title that holds delimiters, or a setting such as "Gain,10", can look like a header. But then the
-    # real one follows it.
-    for index, (_, cells) in enumerate(rows[start : start + MOST_PREAMBLE_ROWS], start):
+    # A title that holds delimiters, or settings such as "Gain,10", can look like a header. But then the
+    # real one follows.
+    settings = 0
+    for index, (line, cells) in enumerate(rows[start : start + MOST_PREAMBLE_ROWS], start):
         if len(cells) == width:
             has_words = not all(map(is_number, _in_numeric_columns(cells, numeric).values()))
             has_numbers = any(map(is_number, cells))
             if has_numbers and not has_words:
                 break
             if has_words and not has_numbers and filled(cells) >= used:
-                return index
+                holds_units = settings == 1 and line == rows[index - 1].line + 1  # of a header with a number
+                return start if holds_units else index
+            settings += has_numbers and not cells[0].startswith("#")
     return start
 
 
@@ -72,10 +76,12 @@ def is_header(first: Row, rest: list[Row], numeric: Sequence[int]) -> bool:
 
 
 def _names_years(numbers: dict[int, str], rest: list[Row]) -> bool:
-    """Whether these are different years, above columns that hold none."""
+    """Whether these are years in turn, above columns that hold none."""
+    years = list(numbers.values())
+    if len(years) < 2 or not YEARS.issuperset(years):
+        return False
     below = (cell.strip() for row in rest[:10] for i, cell in enumerate(row.cells) if i in numbers)
-    years = set(numbers.values())
-    return len(years) == len(numbers) > 1 and years <= YEARS and YEARS.isdisjoint(below)
+    return all(0 < abs(int(a) - int(b)) <= 10 for a, b in pairwise(years)) and YEARS.isdisjoint(below)
 
 
 def header_names(header: Row, body: list[Row], width: int, commas: bool) -> list[str]:

@@ -34,7 +34,7 @@ def from_arrays(x: Any, y: Any, reading: Reading) -> Dataset:
     import pandas as pd
 
     named = isinstance(x, pd.DataFrame)
-    if named and isinstance(y, pd.Series | pd.DataFrame):
+    if named and isinstance(y, pd.Series | pd.DataFrame) and y.size:
         _require_paired(x, pd.DataFrame(y), reading)
     try:
         y = np.atleast_1d(_unmasked(y))
@@ -71,7 +71,9 @@ def from_arrays(x: Any, y: Any, reading: Reading) -> Dataset:
 
 
 def _unmasked(values: Any) -> Array:
-    return values.astype(float).filled(np.nan) if np.ma.is_masked(values) else np.asarray(values)
+    if not np.ma.is_masked(values):
+        return np.asarray(values)
+    return values.astype(float if values.dtype.kind in "biuf" else object).filled(np.nan)
 
 
 def _require_paired(x: Any, y: Any, reading: Reading) -> None:
@@ -81,5 +83,6 @@ def _require_paired(x: Any, y: Any, reading: Reading) -> None:
             "data: x and y have the same index in different orders. Pass y.loc[x.index] to pair the rows by "
             "it, or y.to_numpy() to pair them by position."
         )
-    if reading.features is None and (leaked := [n for n in y if n in x and x[n].equals(y[n])]):
-        raise InputError(f"data: x still holds the target, {listed(leaked)}. Drop it from x.")
+    name, *others = y.columns  # several may be an autoencoder's
+    if reading.features is None and not others and name in x and x[name].equals(y[name]):
+        raise InputError(f"data: x still holds the target, {name}. Drop it from x.")

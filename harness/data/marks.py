@@ -15,6 +15,7 @@ from harness.problem.network import Array
 type PlainNumbers = Callable[[str], Array | None]  # `plain_numbers` of one column, given a decimal mark
 
 _PADDED_GROUP = re.compile(r"\.\d\d0(?!\d)")
+_UNGROUPED = re.compile(r"\s*[1-9]\d\d?\s*")
 
 
 def decimal_marks(table: Table, plain: list[PlainNumbers]) -> list[str]:
@@ -59,7 +60,7 @@ def _points_may_group_thousands(table: Table, plain: list[PlainNumbers]) -> bool
 
 def _pads_only_some(cells: set[str]) -> bool:
     """Whoever wrote 1.200 for a decimal would have written 640.000, not 640."""
-    return any(map(_PADDED_GROUP.search, cells)) and any(cell.strip().isdecimal() for cell in cells)
+    return any(map(_PADDED_GROUP.search, cells)) and any(map(_UNGROUPED.fullmatch, cells))
 
 
 def _evidence(cells: Any, read: PlainNumbers) -> tuple[dict[str, int], str | None]:

@@ -47,7 +47,7 @@ def _numbers(name: str, column: pd.Series, notation: Notation) -> Array:
     try:
         if strays := [cell for cell in present if np.isnan(values[cell])]:
             raise ValueError(f"got {strays[0]!r}")
-        if signs := [sign for sign in signs_in(present) if sign not in notation.unit]:
+        if signs := [sign for sign in signs_in(present) if sign not in notation.signs]:
             raise ValueError(f"got {signs[0]}, which the sweep's numbers did not have")
         numbers = column.astype(object).map(lambda cell: values.get(cell, cell)) if texts else column
         return numbers.to_numpy(float, na_value=np.nan)
@@ -65,10 +65,11 @@ def class_values(names: Sequence[str]) -> list[Any]:
 
 def _one_hot(name: str, column: pd.Series, labels: Sequence[str]) -> Array:
     codes, cells = pd.factorize(column)  # a missing cell gets -1, and so the last row of `encodings`
-    keys, encodings = list(map(label_key, labels)), np.full((len(cells) + 1, len(labels)), np.nan)
+    key_of = label_key(labels)
+    keys, encodings = list(map(key_of, labels)), np.full((len(cells) + 1, len(labels)), np.nan)
     for encoding, cell in zip(encodings, map(str, cells), strict=False):
-        if label_key(cell) in keys:
-            encoding[:] = [key == label_key(cell) for key in keys]
+        if key_of(cell) in keys:
+            encoding[:] = [key == key_of(cell) for key in keys]
         elif not is_missing(cell):
             raise InputError(
                 f"rows: column {name!r} holds {cell!r}, but the sweep saw only {listed(labels)}."

@@ -93,7 +93,11 @@ def to_dataset(name: str, table: Table, reading: Reading) -> Dataset:
         left_out,
         tuple(notices),
         ", ".join(table.layout),
-        {c.name: Notation(c.decimal, c.unit) for c in features if (c.decimal, c.unit) != Notation()},
+        {
+            c.name: written
+            for c in features
+            if (written := Notation(c.decimal, c.unit, c.signs)) != Notation()
+        },
     )
 
 

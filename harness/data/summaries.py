@@ -1,6 +1,7 @@
 """Find the rows of totals, averages and the like that a spreadsheet keeps among its examples."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,13 +12,21 @@ MOST_FINAL_ROWS = 10
 LEAST_ROWS_FOR_TOTALS = 5  # among fewer, a row can be the sum of the others by chance
 
 _TOTAL = r"(sub-?)?tota(l|ls|le|al)|sum|som|somme|suma|soma|\w*summe|\w*gesamt|\w*ergebnis"
-_STATISTIC = (
-    r"averages?|avg|means?|mittel(wert)?|(durch)?schnitt|ø|moyenne|m[eé]dia|promedio|gemiddelde|"
-    r"m[eé]dian[ae]?|s\.?d|st(d|dev|d\.? ?dev)|stabw|standard ?(deviation|abweichung)|varian(ce|z)"
-)
+_MEAN = r"((class|overall) )?(averages?|avg|means?)|mittel(wert)?|(durch)?schnitt|ø|moyenne|m[eé]dia|promedio"
 _TOTAL_WORD = re.compile(rf"\b({_TOTAL})\b", re.IGNORECASE)
-_SUMMARY = re.compile(rf"(\w+ )?({_TOTAL}|{_STATISTIC})", re.IGNORECASE)
-_COMPANION = re.compile(r"min(imum)?|max(imum)?|count|anzahl|n", re.IGNORECASE)  # Max may be a pupil
+# What a row of each name may hold.
+_STATISTICS: dict[str, Callable[[Array], list[float]]] = {
+    rf"(\w+ )?({_TOTAL})": lambda v: [v.sum(), v.mean()],
+    _MEAN: lambda v: [v.mean()],
+    r"m[eé]dian[ae]?": lambda v: [np.median(v)],
+    r"s\.?d|st(d|dev|d\.? ?dev)|stabw|standard ?(deviation|abweichung)": lambda v: [v.std(), v.std(ddof=1)],
+    r"varian(ce|z)": lambda v: [v.var(), v.var(ddof=1)],
+}
+_COMPANIONS: dict[str, Callable[[Array], list[float]]] = {  # only beside one of those, for Max may be a pupil
+    r"min(imum)?": lambda v: [v.min()],
+    r"max(imum)?": lambda v: [v.max()],
+    r"count|anzahl|n": lambda v: [len(v)],
+}
 
 
 def summary_rows(columns: list[Column], used: list[Column]) -> list[int]:
@@ -27,36 +36,38 @@ def summary_rows(columns: list[Column], used: list[Column]) -> list[int]:
         return []
     subtotals = _subtotals(columns, numeric)
     examples = np.delete(np.arange(len(numeric[0])), subtotals)
-    for count in range(min(MOST_FINAL_ROWS, len(examples) - 3), 0, -1):
-        above, final = examples[:-count], examples[-count:].tolist()
-        names = [_own_words(columns, row) for row in final]
-        is_announced = any(_SUMMARY.fullmatch(word) for words in names for word in words)
-        if all(
-            _sums_up(numeric, row, above)
-            if is_announced and any(_SUMMARY.fullmatch(word) or _COMPANION.fullmatch(word) for word in words)
-            else len(above) >= LEAST_ROWS_FOR_TOTALS and all(_is_total(v, row, above) for v in numeric)
-            for row, words in zip(final, names, strict=True)
-        ):
-            return sorted([*subtotals, *final])
-    return subtotals
+    final = examples[3:][-MOST_FINAL_ROWS:].tolist()
+    words = {row: _own_words(columns, row) for row in final}
+    while final:
+        above = examples[: -len(final)]
+        is_announced = any(_named(_STATISTICS, words[row]) for row in final)
+        known = _STATISTICS | _COMPANIONS if is_announced else {}
+        if all(_sums_up(numeric, row, above, _named(known, words[row])) for row in final):
+            break
+        del final[0]
+    return sorted([*subtotals, *final])
+
+
+def _named[T](by_pattern: dict[str, T], words: list[str]) -> T | None:
+    fitting = (by_pattern[name] for name in by_pattern for word in words if re.fullmatch(name, word, re.I))
+    return next(fitting, None)
 
 
 def _subtotals(columns: list[Column], numeric: list[Array]) -> list[int]:
-    """Rows that are called totals and add up those since the last such row."""
+    """The rows called totals, if each but a grand total adds up those since the last."""
     called = {row for column in columns for row, cell in column.strays if _TOTAL_WORD.search(cell)}
     for column in columns:
         if column.labels and _TOTAL_WORD.search("\n".join(column.labels)):
             codes = [code for code, label in enumerate(column.labels) if _TOTAL_WORD.search(label)]
             called.update(np.flatnonzero(np.isin(column.values, codes)).tolist())
-    found, start = [], 0
+    found = [-1]
     for row in sorted(called):
-        # If the first is no sum, the word is a category's name.
-        if all(np.isnan(v[row]) or _is_total(v, row, slice(start, row)) for v in numeric):
-            found.append(row)
-        elif not found:
+        filled = [values for values in numeric if not np.isnan(values[row])]
+        if not filled or not all(_is_total(values, row, slice(found[-1] + 1, row)) for values in filled):
             break
-        start = row + 1
-    return found
+        found.append(row)
+    adds_several = max(np.diff(found), default=0) > 2  # one row can equal the next by chance
+    return found[1:] if adds_several and len(found) >= max(3, len(called)) else []
 
 
 def _own_words(columns: list[Column], row: int) -> list[str]:
@@ -72,15 +83,17 @@ def _is_total(values: Array, row: int, above: Array | slice) -> bool:
     return bool(values[row] != 0 and np.isclose(values[row], np.nansum(values[above]), rtol=1e-6, atol=0))
 
 
-def _sums_up(numeric: list[Array], row: int, above: Array) -> bool:
-    """Whether each cell is empty or, up to the rounding of a displayed number, a statistic of its column."""
+def _sums_up(
+    numeric: list[Array], row: int, above: Array, statistic: Callable[[Array], list[float]] | None
+) -> bool:
+    """Whether each cell is empty or that statistic, as displayed. A row without a name must hold totals."""
+    if statistic is None:
+        return len(above) >= LEAST_ROWS_FOR_TOTALS and all(_is_total(v, row, above) for v in numeric)
 
-    def is_statistic(value: float, some: Array) -> bool:
-        some = some[~np.isnan(some)]
-        if np.isnan(value) or len(some) < 2:
-            return bool(np.isnan(value))
-        spreads = [some.std(ddof=ddof) ** power for ddof in (0, 1) for power in (1, 2)]
-        known = [some.sum(), some.mean(), np.median(some), some.min(), some.max(), len(some), *spreads]
-        return bool(abs(value - np.array(known)).min() <= max(0.05 * np.ptp(some), 0.5 * (value % 1 == 0)))
+    def fits(value: float, some: Array) -> bool:
+        if len(some := some[~np.isnan(some)]) < 2:
+            return False
+        rounding = max(0.05 * min(float(np.ptp(some)), abs(value) + 1), 0.5 * (value % 1 == 0))
+        return bool(abs(value - np.array(statistic(some))).min() <= rounding)
 
-    return all(is_statistic(values[row], values[above]) for values in numeric)
+    return all(np.isnan(values[row]) or fits(values[row], values[above]) for values in numeric)

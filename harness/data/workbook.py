@@ -1,5 +1,6 @@
 """A workbook's table as numbered rows of text cells."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from harness.data.cells import Row, filled_rows
 from harness.errors import InputError
 from harness.text import listed
+
+MOST_HEADER_ROWS = 3
 
 
 def workbook_rows(path: Path, wanted: str | None) -> tuple[list[Row], str]:
@@ -24,7 +27,9 @@ def workbook_rows(path: Path, wanted: str | None) -> tuple[list[Row], str]:
             names = [wanted] if wanted else visible
             sheets = {name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
     except CalamineError as error:
-        raise InputError(f"cannot be read as a workbook ({error}). Save its table again.") from None
+        raise InputError(
+            f"cannot be read as a workbook ({error}). Save the table alone, or a sample of it."
+        ) from None
     tables = {name: rows for name, rows in sheets.items() if len(rows) > 1 and len(rows[0].cells) > 1}
     if len(tables) != 1:
         found = f"found {listed(tables)}. Choose one with --sheet" if tables else "found none"
@@ -34,11 +39,16 @@ def workbook_rows(path: Path, wanted: str | None) -> tuple[list[Row], str]:
 
 def _rows(sheet: CalamineSheet) -> list[Row]:
     values = sheet.to_python(skip_empty_area=False)
+    rows = filled_rows(Row(line, list(map(_text, row))) for line, row in enumerate(values, 1))
+    by_line, merged = dict(rows), sheet.merged_cell_ranges or []
+    per_column = Counter(left for (_, left), _ in merged)
     # A merged cell counts in each of its rows. It does not in each column, or a title would be a header.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        for row in values[top + 1 : bottom + 1]:
-            row[left : left + 1] = values[top][left : left + 1]  # nothing, beyond the last value
-    return filled_rows(Row(line, list(map(_text, row))) for line, row in enumerate(values, 1))
+    for (top, left), (bottom, _) in merged:
+        is_remark = per_column[left] == 1 and bottom - top >= MOST_HEADER_ROWS
+        for line in range(top + 2, min(bottom + 1, len(values)) + 1):
+            if top + 1 in by_line and line in by_line and not is_remark:
+                by_line[line][left : left + 1] = by_line[top + 1][left : left + 1]
+    return rows
 
 
 def _text(value: Any) -> str:

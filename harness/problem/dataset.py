@@ -19,6 +19,7 @@ class Notation(NamedTuple):
 
     decimal: str = "."
     unit: str = ""
+    signs: str = ""  # of currency or per cent
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,10 @@
 """manifest.json: what a results folder holds, and in which format."""
 
 import json
-import math
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from harness.errors import InputError
 from harness.folders import write_text
@@ -49,10 +50,17 @@ def write_manifest(folder: Path, content: dict[str, Any]) -> None:
 
 def identity(manifest: dict[str, Any]) -> str:
     """As much of a manifest as `differences` reads."""
-    data = {name: manifest["data"].get(name) for name in ("name", "summary", "target_mean")}
-    return json.dumps(
-        {"settings": manifest["settings"], "data_digest": manifest["data_digest"], "data": data}
-    )
+    parts = {
+        "data": {name: manifest["data"].get(name) for name in ("name", "summary", "target_mean")},
+        "scaling": {"target_unit": manifest.get("scaling", {}).get("target_unit")},
+    }
+    return json.dumps({"settings": manifest["settings"], "data_digest": manifest["data_digest"], **parts})
+
+
+def _has_other_units(stored: dict[str, Any], wanted: dict[str, Any]) -> bool:
+    """The digest is of the scaled data, but the held-out RMSE is in the target's own units."""
+    part, name = ("scaling", "target_unit") if "scaling" in stored else ("data", "target_mean")
+    return not np.allclose(stored[part][name] or 0, wanted[part][name] or 0, rtol=1e-9, atol=0)
 
 
 def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
@@ -69,10 +77,7 @@ def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
             found.insert(0, f"the data differs (there {there.get('summary')}; here {here['summary']})")
         elif not any(text.startswith(("dtype", "scale", "holdout", "output")) for text in found):
             found.append(f"the data differs (some values of {here['name']})")
-    # The digest is of the scaled data, but the held-out RMSE is in the target's own units.
-    elif wanted["settings"]["holdout"] and not math.isclose(
-        there["target_mean"] or 0, here["target_mean"] or 0
-    ):
+    elif wanted["settings"]["holdout"] and _has_other_units(stored, wanted):
         found.append("the target is in other units")
     return found
 

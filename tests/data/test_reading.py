@@ -129,6 +129,10 @@ def test_the_task_can_be_overridden(read):
         ("a,y\n1,2\n..,3\n2,5\n#DIV/0!,4\n", [[1], [2]]),
         ("Land,2019,2020\nA,1,2\nB,3,4\nC,5,7\n", [[1], [3], [5]]),
         ("2019,2020\n2001,2004\n", [[2019], [2001]]),
+        ("day|a|y\n1 Jan 2020|5|0\n2 Jan 2020|7|1\n3 Jan 2020|2|0\n", [[5], [7], [2]]),
+        ("a,y\n0,1\n1.250,2\n2.500,4\n", [[0], [1.25], [2.5]]),
+        ("1850,2010\n3000,4000\n", [[1850], [3000]]),
+        ("a,y\nmm,1\nMM,2\nii,3\nII,5\n", [[0, 1], [0, 1], [1, 0], [1, 0]]),
         ("0 0 | 0\n0 1 | 1\n1 0 | 1\n", [[0, 0], [0, 1], [1, 0]]),
         ("0 0 -> 0\n0 1 -> 1\n1 0 -> 1\n", [[0, 0], [0, 1], [1, 0]]),
     ],
@@ -148,6 +152,7 @@ def test_layouts(read, text, x):
         ("a,y\n5,4,1\n2,6,6\n", "line 2 has 3 cells.*Decimal commas"),
         ("a;y\n1,234;1\n2,345;2\n", "line 2, column 'a'.*--decimal"),
         ("name,400,410,420\n1,2,3,4\n5,6,7,8\n", "--header"),
+        ("t,400,410,420\ns,nm,nm,nm\n1,2,3,4\n2,5,6,7\n3,1,1,2\n", "--header"),
         ("a;y\n30;640\n60;1.250\n90;1.785\n", "line 3, column 'y'.*--decimal"),
         ("a,y\n30,640\n60,1.200\n90,1.785\n", "line 3, column 'y'.*--decimal"),
         ("a,y\n30,96.000 €\n60,180.500 €\n", "line 2, column 'y'.*--decimal"),
@@ -209,6 +214,7 @@ MARKS = "Name,Hours,Sleep,Mark\nAl,1,5,40\nBo,2,6,50\nCy,3,7,55\nDi,4,6,70\nEd,5
         ("Max,5,8,81\nMean,3,6.4,59.2\nSD,1.58,1.14,16.3", 5),
         ("Total,15,,59.2", 5),
         ("Max,5,8,81", 6),
+        ("SD,1,5,41", 6),
         ("Flo,3,6.4,59.2", 6),
         ("Mean,5,5,90", 6),
     ],
@@ -222,7 +228,7 @@ def test_rows_that_sum_up_the_table_are_no_examples(read, ending, rows):
 def test_subtotals_are_no_examples_but_a_category_called_total_is(read):
     text = "site,a,y\nN,1,2\nN,2,5\nN Total,3,7\nS,4,1\nS,6,3\nS Total,10,4\nGrand Total,13,11\n"
     assert read(text, features=["a"]).x.ravel().tolist() == [1, 2, 4, 6]
-    assert len(read("loss,a,y\npart,1,2\ntotal,2,5\npart,3,7\ntotal,3,7\npart,6,3\n").x) == 5
+    assert len(read("loss,a,y\npart,1,2\ntotal,1,2\npart,3,7\ntotal,3,7\npart,6,3\n").x) == 5
 
 
 @pytest.mark.parametrize(
@@ -239,14 +245,14 @@ def test_labels_that_look_like_typing_slips_are_kept(read, labels):
 
 
 def test_joined_labels_are_reported(read):
-    assert read("a,y\n1,mM\n3,MM.\n5,no\n4,no\n2,No\n").notices == ("In column 'y', read 'No' as 'no'.",)
+    assert read("a,y\n1,yes\n3,yes\n5,no\n4,no\n2,No\n").notices == ("In column 'y', read 'No' as 'no'.",)
 
 
 def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
     book = openpyxl.Workbook()
-    for row in [["Trial"], ["site", "dose", "y"], ["N", 1, 2], [None, 2, 5], ["S", 3, 1], [None, 4.5, 7]]:
+    for row in [["Trial"], ["site", "dose", "y"], ["N", 1, 2], [None, 2, 5], ["S", 3, 1], [None, 4.5, 7], []]:
         book.active.append(row)
-    for cells in ("A1:C1", "A3:A4", "A5:A6", "H2:H4"):
+    for cells in ("A1:C1", "A3:A4", "A5:A7", "B6:B7", "H2:H4"):
         book.active.merge_cells(cells)
     book.save(tmp_path / "t.xlsx")
     found = harness.read_data(tmp_path / "t.xlsx")

@@ -52,7 +52,9 @@ def test_classes_keep_their_type(kind):
     assert (sweep(frame).predict(frame, *RUN) == frame.y).mean() > 0.9
 
 
-@pytest.mark.parametrize(("form", "options"), [("{}.000", {"decimal": "comma"}), ("{},5", {}), ("{} kg", {})])
+@pytest.mark.parametrize(
+    ("form", "options"), [("{}.000", {"decimal": "comma"}), ("{},5", {}), ("{} wt%", {})]
+)
 def test_numbers_in_text_are_read_as_the_sweep_read_them(form, options):
     frame = people("number")
     frame["age"] = frame.age.astype(int).map(form.format)

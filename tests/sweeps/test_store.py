@@ -210,11 +210,11 @@ def test_runs_copied_in_from_another_sweep_are_refused(tmp_path):
 
 
 def test_held_out_errors_in_two_units_never_share_a_table(tmp_path):
-    x = np.arange(10.0)[:, None]
+    x = np.arange(-5.0, 6)[:, None]
     options = {"widths": 2, "depths": 1, "lrs": 0.1, "seeds": 1, "steps": 2, "holdout": 0.2, "out": tmp_path}
-    harness.sweep(data=(x, x**2), **options)
+    harness.sweep(data=(x, x), **options)
     with pytest.raises(harness.InputError, match="other units"):
-        harness.sweep(data=(x, 1024 * x**2), **options)
+        harness.sweep(data=(x, 1024 * x), **options)
 
 
 def test_results_never_read_a_later_sweeps_tables(tmp_path, monkeypatch):
