@@ -4,6 +4,7 @@ Arguments: the program's path, the file to write, the code of --step, and the lo
 """
 
 import builtins
+import json
 import linecache
 import os
 import random
@@ -55,7 +56,7 @@ def _seed_everything() -> None:
 
 
 class _Run:
-    def __init__(self, path: Path, output: Path, judged: list[int]) -> None:
+    def __init__(self, path: Path, output: Path, judged: dict[int, int]) -> None:
         self.path, self.output, self.process = path, output, os.getpid()
         self.program = Program()
         self.hooks = Hooks(self.describe, self.finish, judged)
@@ -92,6 +93,7 @@ class _Run:
         module.__file__ = file = str(self.path)
         for cell in program.cells:
             self.unrun.add(program.source(cell), file)
+        stand_in_for_jupyter([tree for _, tree in self.unrun.trees], self.path.parent, self.neighbour)
         for cell in program.cells:
             try:
                 exec(instrument(program.source(cell), file), vars(module))
@@ -116,19 +118,18 @@ class _Run:
         os._exit(0)  # nothing in the program can catch this
 
 
-def main(path: Path, output: Path, step: str, judged: list[int]) -> NoReturn:
+def main(path: Path, output: Path, step: str, judged: dict[int, int]) -> NoReturn:
     if sys.platform != "win32":
         import resource
 
         resource.setrlimit(resource.RLIMIT_FSIZE, (MOST_FILE_BYTES, MOST_FILE_BYTES))
     run = _Run(path, output, judged)
     vars(builtins)[HOOKS], sys.argv = run.hooks, [str(path)]
-    stand_in_for_jupyter(path.parent, run.neighbour)
     _seed_everything()
     _rewrite_neighbours(output.parent, run.neighbour)
     sys.path.insert(0, str(path.parent))
     if judged:
-        confine_to(output.parent)
+        run.hooks.wrapped = confine_to(output.parent)
     try:
         run.execute(step)
     except BaseException as error:
@@ -139,4 +140,4 @@ def main(path: Path, output: Path, step: str, judged: list[int]) -> NoReturn:
 
 if __name__ == "__main__":
     _keep_alive = sys.modules["__main__"]
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], list(map(int, sys.argv[4:])))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], dict(json.loads(sys.argv[4])))

@@ -71,8 +71,9 @@ def check_folder(
         answers = ProgressBar(pool.map(check_one, files), "Checking", len(files), unit="file")
         for file, (seen, check) in zip(files, answers, strict=True):
             checks[file] = check
-            imported.update((file.parent / name).resolve() for one in seen for name in one.imported)
-            if not seen[0].steps and not seen[0].least_layers:
+            if seen[0].steps or seen[0].least_layers:
+                imported.update((file.parent / name).resolve() for one in seen for name in one.imported)
+            elif not seen[0].failure:
                 idle.add(file)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -36,12 +36,16 @@ class Hooks(Recorder):
         self,
         describe: Callable[[Place], str],
         finish: Callable[[Observation], NoReturn],
-        judged: Sequence[int],
+        judged: Mapping[int, int],
     ) -> None:
-        """Entries into outermost loops are numbered from 1. Only those after the `judged` are watched."""
+        """Entries into outermost loops are numbered from 1. Only those after the `judged` are watched.
+
+        Those map to the depth of their training loops.
+        """
         super().__init__()
         self.describe, self.finish, self.judged = describe, finish, judged
         self.entries, self.cut_at = 0, math.inf
+        self.wrapped: Callable[[Any], Any] | None = None  # around each function that the program calls
         self.watches: dict[Place, _Watch] = {}
         self.locked: _Watch | None = None
         self.gap: Trace | None = None  # between two iterations of the training loop
@@ -75,7 +79,7 @@ class Hooks(Recorder):
                 trace.takes_logs = True
         if self.open and (function is np.subtract or function is np.divide):
             return partial(self._paired, function)
-        return function
+        return self.wrapped(function) if self.wrapped else function
 
     def _paired(self, function: Any, left: Any, right: Any, *rest: Any, **options: Any) -> Any:
         self.pair("differences" if function is np.subtract else "quotients", left, right)
@@ -92,7 +96,7 @@ class Hooks(Recorder):
     def enter(self, value: Any) -> Any:
         if not self.depth:
             self.entries += 1
-            self.cut_at = time.monotonic() + PASSING_SECONDS if self.entries in self.judged else math.inf
+            self.cut_at = time.monotonic() + PASSING_SECONDS
         return value
 
     def is_watching(self) -> bool:
@@ -100,11 +104,11 @@ class Hooks(Recorder):
         return not self.locked or self.entries == self.locked.observer.observation.entry
 
     def is_cut(self) -> bool:
-        return not self.depth and time.monotonic() > self.cut_at
+        return self.depth < self.judged.get(self.entries, 0) and time.monotonic() > self.cut_at
 
     def begin(self, place: Place) -> Place:
         self.depth += 1
-        if self.judged and self.entries <= self.judged[-1]:
+        if self.judged and self.entries <= max(self.judged):
             return place
         watch = self.watches.get(place)
         if watch is None and self.locked is None:
@@ -169,7 +173,7 @@ class Hooks(Recorder):
                 self.give_up_at = min(self.give_up_at, time.monotonic() + PATIENCE_SECONDS)
             return
         self.locked, self.give_up_at, self.open = watch, math.inf, []
-        observer.observation.entry = self.entries
+        observer.observation.entry, observer.observation.depth = self.entries, self.depth + 1
         self.watches = {place: one for place, one in self.watches.items() if one is watch}
         yield from observer.probe()
         # A loss is often reported once an epoch, outside the loop.

@@ -1,6 +1,6 @@
 """One answer for a file that trains several networks, each of which is observed in a run of its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,13 +32,13 @@ class _Part(NamedTuple):
         return f"The {self.loop} is {self.check.verdict}{f': {summary}' * (self.check.verdict == 'wrong')}."
 
 
-def observe_all(observe: Callable[[Sequence[int]], Observation]) -> list[Observation]:
+def observe_all(observe: Callable[[Mapping[int, int]], Observation]) -> list[Observation]:
     """`observe` is told which of the program's outermost loops have been judged, and watches later ones."""
-    found = [observe(())]
+    found = [observe({})]
     while found[-1].entry and found[-1].unrun:
         if len(found) == MOST_NETWORKS:
             return [*found, Observation(failure=f"{found[-1].unrun}\nIt comes after {len(found)} networks.")]
-        later = observe([seen.entry for seen in found])
+        later = observe({seen.entry: seen.depth for seen in found})
         may_train = later.unrun != "" if later.failure else _layers(later) > max(map(_layers, found))
         if not (later.entry or may_train):
             break
@@ -47,10 +47,15 @@ def observe_all(observe: Callable[[Sequence[int]], Observation]) -> list[Observa
 
 
 def judge_all(observations: Sequence[Observation], loss: str | None) -> Check:
-    """The first wrong network decides, or else the deepest, since a shallower one is a warm-up."""
+    """The deepest network decides, and of several a wrong one. A first one that is wrong always does."""
     parts = [_Part(seen, judge(seen, loss)) for seen in observations]
-    wrong = [part for part in parts if part.seen.entry and part.check.verdict == "wrong"]
-    deciding = wrong[0] if wrong else max(parts, key=lambda part: (_layers(part.seen), bool(part.check)))
+    deciding = (
+        parts[0]
+        if parts[0].check.verdict == "wrong"
+        else max(
+            parts, key=lambda part: (_layers(part.seen), part.check.verdict == "wrong", bool(part.check))
+        )
+    )
     notes = [*deciding.check.notes, *deciding.seen.notes]
     if others := [part for part in parts if part is not deciding]:
         notes += [f"This verdict is on the {deciding.loop}."] * bool(deciding.seen.entry)

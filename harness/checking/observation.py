@@ -40,6 +40,7 @@ class Observation:
     least_layers: int = 0  # that it must have, if dense ones were seen
     failure: str | None = None  # why the program did not run
     entry: int = 0  # which entry into an outermost loop, counted from 1, trains the network
+    depth: int = 0  # of its training loop, from 1 for the outermost
     unrun: str | None = None  # a line that looks like training and has not run; "" for none, if known
     imported: list[str] = field(default_factory=list)  # the neighbours that ran, relative to the program
     notes: list[str] = field(default_factory=list)  # on how it was run

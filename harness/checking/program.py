@@ -11,10 +11,11 @@ from textwrap import indent
 from typing import Any
 
 SUFFIXES = (".py", ".ipynb")
+SHELL = "__jupyter__"  # the builtin that takes a notebook's magics
 
 _TIMED = re.compile(r"^(\s*)%time +")
 _MAGIC = re.compile(r"(\s*)(?:\w+ *= *)?(?:%+|(?=(?:pip|conda) +install ))([A-Za-z]\w*) *(.*)")
-_SHELL_OR_HELP = re.compile(r"(\s*)(?:(?:\w+ *= *)?!(?!=).*|[\w.]+\?\??\s*|\?.*)")
+_SHELL_OR_HELP = re.compile(r"(\s*)(?:(?:\w+ *= *)?!(?!=).*|[\w.]+\?\??\s*|\?\??[\w.]+\s*)")
 _CELL_MAGIC = re.compile(r"\s*%%(?!time|capture)(\w+) *(.*)\n?")
 
 
@@ -80,9 +81,9 @@ def _shows_error(cell: dict[str, Any]) -> bool:
 
 
 def _as_python(text: str) -> list[str]:
-    """A cell's lines. Its magics become calls of `get_ipython()`, as in a notebook exported as a script."""
+    """A cell's lines. Its magics become calls, as in a notebook exported as a script."""
     if found := _CELL_MAGIC.match(text):
-        return [f"get_ipython().run_cell_magic{(*found.groups(), text[found.end() :])!r}"]
+        return [f"{SHELL}.run_cell_magic{(*found.groups(), text[found.end() :])!r}"]
     try:
         ast.parse(text)
     except SyntaxError:
@@ -97,7 +98,7 @@ def _translated(lines: list[str]) -> Iterator[str]:
         if goes_on:
             yield ""
         elif found := _MAGIC.fullmatch(line):
-            yield f"{found[1]}get_ipython().run_line_magic{found.groups()[1:]!r}"
+            yield f"{found[1]}{SHELL}.run_line_magic{found.groups()[1:]!r}"
         elif found := _SHELL_OR_HELP.fullmatch(line):
             yield f"{found[1]}pass"
         else:

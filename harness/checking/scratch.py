@@ -1,5 +1,6 @@
 """Run a program in a child process, among copies of its neighbours, within limits of time and memory."""
 
+import json
 import os
 import re
 import shutil
@@ -8,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import psutil
 import harness
 from harness.checking.observation import Observation
 
+LATER_SHARE = 1 / 3  # of the timeout, for each further run
 MOST_NAMED_BYTES = 1_000_000_000
 MOST_OTHER_BYTES = 50_000_000
 MOST_OTHER_FILES = 1_000
@@ -75,7 +77,7 @@ def _wait(process: subprocess.Popen[bytes], timeout: float, memory: float) -> st
 
 
 def observe_file(
-    path: Path, judged: Sequence[int], *, step: str, stdin: str, timeout: float, memory: float
+    path: Path, judged: Mapping[int, int], *, step: str, stdin: str, timeout: float, memory: float
 ) -> Observation:
     if path.stat().st_size > MOST_SOURCE_BYTES:
         return Observation(failure=f"The file is larger than {MOST_SOURCE_BYTES // 10**6} MB.")
@@ -98,14 +100,14 @@ def observe_file(
             "OMP_NUM_THREADS": "1",
         }
         command = [sys.executable, "-P", "-m", "harness.checking.child", str(copy), str(output), step]
-        command += map(str, judged)
+        command.append(json.dumps(list(judged.items())))
         with answers.open("rb") as keyboard:
             process = subprocess.Popen(
                 command, cwd=copy.parent, env=environment, stdin=keyboard,
                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True,
             )  # fmt: skip
         try:
-            stopped = _wait(process, timeout, memory)
+            stopped = _wait(process, timeout * (LATER_SHARE if judged else 1), memory)
         finally:
             for member in _family(process) if process.returncode is None else []:
                 with suppress(psutil.Error):

@@ -1,6 +1,7 @@
 """Files as a class hands them in: several exercises in one, notebooks, helper modules and archives."""
 
 import json
+from textwrap import indent
 
 import pytest
 
@@ -47,10 +48,26 @@ def test_what_follows_a_single_layer(check, later, verdict):
 
 
 def test_code_after_a_training_cannot_overwrite_files(check, tmp_path):
-    (saved := tmp_path / "weights.npy").write_text("precious")
-    found = check(f"{OPENING}{RIGHT}np.save({str(saved)!r}, upper)\n{FAULTY}")
+    (saved := tmp_path / "weights").write_text("precious")
+    native = "import pyarrow as pa, pyarrow.parquet as pq\n"
+    native += f"pq.write_table(pa.table({{'w': [1]}}), {str(saved)!r})\n"
+    found = check(f"{OPENING}{RIGHT}{native}open({str(saved)!r}, 'w')\n{FAULTY}")
     assert saved.read_text() == "precious"
-    assert "Later code was not judged: line 12: np.save" in found.notes[-1]
+    assert "Later code was not judged: line 14: open" in found.notes[-1]
+
+
+def test_a_second_call_is_judged_after_a_plot_of_a_shortened_first(check):
+    body = RIGHT.replace("range(50)", "range(10**7)").replace("hidden * (1 - hidden)", "slope(hidden)")
+    calls = "train(lambda h: h * (1 - h))\nplt.plot(range(3), [1])\ntrain(lambda h: 1)\n"
+    found = check(
+        f"import matplotlib.pyplot as plt\n{OPENING}def train(slope):\n{indent(body, '    ')}{calls}",
+        timeout=120,
+    )
+    assert found.faults == ["missing-slope"]
+
+
+def test_a_program_that_can_do_without_colab_does(check):
+    assert check(f"try:\n    import google.colab\n    1 / 0\nexcept ImportError:\n    pass\n{OPENING}{RIGHT}")
 
 
 def test_a_notebook_runs_as_it_would_in_jupyter(tmp_path):
@@ -62,7 +79,7 @@ def test_a_notebook_runs_as_it_would_in_jupyter(tmp_path):
         "from tqdm.notebook import tqdm\nimport matplotlib\nmatplotlib.use('no such backend')",
         {"source": "print(typo)", "execution_count": 2, "outputs": [{"output_type": "error"}]},
         f"%%writefile network.py\n{OPENING}{FAULTY}",
-        "%run network.py",
+        "%cd drive/MyDrive\n%run absent.py\n%run network.py",
         {"source": "The loss goes down.", "execution_count": None},
     )
     found = harness.check(path)
@@ -80,6 +97,7 @@ def test_every_student_gets_a_row_and_no_helper_does(tmp_path):
         "bo/pyvenv.cfg": "",
         "bo/lib/installed.py": "",
         "cy/work.zip": "",
+        "di/net.py": "import net\n1 / 0",
         "data/xor.csv": "",
     }
     for name, text in files.items():
@@ -89,4 +107,5 @@ def test_every_student_gets_a_row_and_no_helper_does(tmp_path):
         ("ann/src/main.py", "correct"),
         ("bo/WORK.PY", "wrong"),
         ("cy", "could-not-run"),
+        ("di/net.py", "could-not-run"),
     ]
