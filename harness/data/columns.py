@@ -86,7 +86,7 @@ def _from_text(name: str, cells: tuple[str, ...], mark: str, empty: str) -> Colu
         return Column(
             name, values, strays=strays, unit=unit, signs=signs_in(numbers), mixes=_mixture(numbers)
         )
-    if any(cell.strip() == "+" for cell in counts):  # then these are symbols too, not gaps
+    if "+" in map(str.strip, counts):  # then these are symbols too, not gaps
         counts |= {cell: count for cell, count in every.items() if cell.strip() in ("-", ":")}
     gaps = tuple({cell.strip(): None for cell in every if cell not in counts and cell.strip()})
     return replace(_from_labels(name, cells, counts), gaps=gaps)
@@ -117,7 +117,8 @@ def _from_labels(name: str, cells: tuple[str, ...], counts: dict[str, int]) -> C
         unfit = f"text with {len(codes):,} values"
     elif len(labels) == 1 and labels[0] in SEPARATORS:
         unfit = "a separator"
-    written = ((single_spaced(cell), spellings[key]) for cell, key in keys.items() if len(keys) > len(codes))
+    joined = keys.items() if len(keys) > len(codes) else ()
+    written = ((single_spaced(cell), spellings[key]) for cell, key in joined)
     return Column(name, values, labels, unfit=unfit, respelt={a: b for a, b in written if a != b})
 
 

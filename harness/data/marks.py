@@ -14,6 +14,7 @@ from harness.problem.network import Array
 
 type PlainNumbers = Callable[[str], Array | None]  # `plain_numbers` of one column, given a decimal mark
 
+_POINT = re.compile(r"\.\d")
 _PADDED_GROUP = re.compile(r"\.\d\d0(?!\d)")
 _UNGROUPED = re.compile(r"\s*[1-9]\d\d?\s*")
 
@@ -50,7 +51,7 @@ def _points_may_group_thousands(table: Table, plain: list[PlainNumbers]) -> bool
         values = read(".")
         if isinstance(cells, np.ndarray) or not (semicolons or values is None or (values % 1 > 0).any()):
             continue
-        votes, doubtful = decimal_evidence(dict.fromkeys(cells) if values is None else cells, unanimous=True)
+        votes, doubtful = decimal_evidence(filter(_POINT.search, cells), unanimous=True)
         if votes["."]:
             return False
         if votes[","] or (doubtful and (semicolons or "€" in doubtful or _pads_only_some(set(cells)))):

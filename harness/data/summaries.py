@@ -8,7 +8,7 @@ import numpy as np
 from harness.data.columns import Column
 from harness.problem.network import Array
 
-MOST_FINAL_ROWS = 10
+MOST_FINAL_ROWS, MOST_GROUPS = 10, 10_000
 LEAST_ROWS_FOR_TOTALS = 5  # among fewer, a row can be the sum of the others by chance
 
 _TOTAL = r"(sub-?)?tota(l|ls|le|al)|sum|som|somme|suma|soma|\w*summe|\w*gesamt|\w*ergebnis"
@@ -57,7 +57,7 @@ def _subtotals(columns: list[Column], numeric: list[Array]) -> list[int]:
     """The rows called totals, if each but a grand total adds up those since the last."""
     called = {row for column in columns for row, cell in column.strays if _TOTAL_WORD.search(cell)}
     for column in columns:
-        if column.labels and _TOTAL_WORD.search("\n".join(column.labels)):
+        if column.labels and len(column.labels) <= MOST_GROUPS:
             codes = [code for code, label in enumerate(column.labels) if _TOTAL_WORD.search(label)]
             called.update(np.flatnonzero(np.isin(column.values, codes)).tolist())
     found = [-1]
