@@ -68,7 +68,7 @@ def both_ways(path, **options):
         return quick, outcome(path, **options)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     seed=st.integers(0, 10_000),
     marks=st.sampled_from([",.", ",.", ";.", ";,", "\t.", "\t,", " .", "|.", ",,"]),

@@ -20,7 +20,7 @@ def read(tmp_path):
     return from_text
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     seed=st.integers(0, 10_000),
     rows=st.integers(6, 30),

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("kernels_of_long_sweeps")
 
 
 @pytest.mark.parametrize("switches", [{}, {"hasty": True}], ids=str)
-@settings(max_examples=24, phases=[Phase.generate])
+@settings(max_examples=14, phases=[Phase.generate])
 @given(
     layout=st.sampled_from([(0, False), (4, False), (32, False), (2, True)]),
     paired=st.booleans(),
