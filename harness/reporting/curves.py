@@ -125,7 +125,7 @@ def gradient_norm(results: Results, stem: Path) -> str:
     with figure(stem, 1, 2, sharex=True, sharey=True) as axes:
         points = by_group(layers.gradient_norm, [layers.step, layers.depth, layers.layer])
         ceiling = max(1e12, _ceiling(layers.gradient_norm[layers.step == 0]))
-        place = log_axes(axes, np.concatenate(_edges(points)), least=1e-40, most=ceiling)
+        place = log_axes(axes, np.concatenate([points.median(), *_edges(points)]), least=1e-40, most=ceiling)
         for ax, step in zip(axes, (0, last), strict=True):
             for color, (_, line) in zip(PALETTE, layers[layers.step == step].groupby("depth"), strict=False):
                 _band(ax, line, "layer", "gradient_norm", place, color, marker="o", markersize=4)

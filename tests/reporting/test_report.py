@@ -7,6 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import harness
+from harness.reporting import curves
 from harness.reporting.figures import draw
 from harness.reporting.style import spaced
 from harness.text import short_labels
@@ -128,3 +129,14 @@ def test_a_temporary_folder_stays_only_with_a_report():
 def test_a_choice_from_the_grid_includes_the_best_and_labels_tell_rates_apart():
     assert spaced(range(10), 4, including=1) == [0, 1, 6, 9]
     assert list(short_labels([0.1001, 0.1002, 1000]).values()) == ["0.1001", "0.1002", "1000"]
+
+
+def test_a_median_far_below_its_bands_other_edge_stays_in_view(monkeypatch, tmp_path):
+    results = harness.sweep(widths=3, depths=1, lrs=1, seeds=3, steps=1)
+    layers, drawn = results.layers, []
+    layers["gradient_norm"] = np.array([0, 1e-15, 0.1])[layers.seed]
+    monkeypatch.setattr(harness.Results, "read", lambda *_, **__: layers)
+    monkeypatch.setitem(vars(results), "runs", results.arrow("runs").to_pandas())
+    monkeypatch.setattr(curves, "_legend", lambda ax, *_: drawn.append(ax))
+    curves.gradient_norm(results, tmp_path / "norm")
+    assert drawn[0].get_ylim()[0] < drawn[0].lines[0].get_ydata().min()
