@@ -14,6 +14,7 @@ import numpy as np
 from harness.data.marks import PlainNumbers, decimal_marks
 from harness.data.numbers import common_unit, is_missing, parse_in, plain_numbers, signs_in
 from harness.data.table import Table
+from harness.problem.dataset import Notation
 from harness.problem.network import Array
 from harness.text import single_spaced
 
@@ -40,9 +41,7 @@ class Column:
     labels: tuple[str, ...] | None = None
     strays: tuple[tuple[int, str], ...] = ()  # row index and text of each word in a numeric column
     unfit: str | None = None  # why it is no feature unless asked for
-    decimal: str = "."
-    unit: str = ""
-    signs: str = ""
+    notation: Notation = field(default_factory=Notation)
     mixes: str | None = None  # scales that cannot be compared
     gaps: tuple[str, ...] = ()  # the words that were taken for missing labels
     respelt: dict[str, str] = field(default_factory=dict)  # as written -> the label that it joins
@@ -59,7 +58,7 @@ def read_columns(table: Table, decimal: str | None) -> list[Column]:
     ):
         values = read(mark)
         column = _from_text(name, tuple(cells), mark, table.empty) if values is None else Column(name, values)
-        column.decimal = mark
+        column.notation = column.notation._replace(decimal=mark)
         if column.labels is None and not column.unfit and _is_identifier(column, number, len(table.names)):
             column.unfit = "an identifier"
         seen[name] += 1
@@ -83,18 +82,17 @@ def _from_text(name: str, cells: tuple[str, ...], mark: str, empty: str) -> Colu
     if numeric > words and (words <= max(1, STRAY_SHARE * present) or many_values):
         strays = tuple((i, cell) for i, cell in enumerate(cells) if cell in counts and cell not in numbers)
         values = np.array([numbers.get(cell, np.nan) for cell in cells])
-        return Column(
-            name, values, strays=strays, unit=unit, signs=signs_in(numbers), mixes=_mixture(numbers)
-        )
+        notation = Notation(unit=unit, signs=signs_in(numbers))
+        return Column(name, values, strays=strays, notation=notation, mixes=_mixture(numbers, notation.signs))
     if "+" in map(str.strip, counts):  # then these are symbols too, not gaps
         counts |= {cell: count for cell, count in every.items() if cell.strip() in ("-", ":")}
     gaps = tuple({cell.strip(): None for cell in every if cell not in counts and cell.strip()})
     return replace(_from_labels(name, cells, counts), gaps=gaps)
 
 
-def _mixture(numbers: dict[str, float]) -> str | None:
+def _mixture(numbers: dict[str, float], signs: str) -> str | None:
     """What puts these numbers on different scales, if anything does."""
-    if len(signs := signs_in(numbers)) > 1:
+    if len(signs) > 1:
         return " and ".join(signs)
     bare = [abs(value) for cell, value in numbers.items() if "%" not in cell] if signs == "%" else []
     if bare and 0 < max(bare) <= 1 < median(abs(value) for cell, value in numbers.items() if "%" in cell):

@@ -93,11 +93,7 @@ def to_dataset(name: str, table: Table, reading: Reading) -> Dataset:
         left_out,
         tuple(notices),
         ", ".join(table.layout),
-        {
-            c.name: written
-            for c in features
-            if (written := Notation(c.decimal, c.unit, c.signs)) != Notation()
-        },
+        {column.name: column.notation for column in features if column.notation != Notation()},
     )
 
 

@@ -100,8 +100,10 @@ def _table(runs: pd.DataFrame, keys: list[str]) -> dict[str, Any]:
         table["learning_rate"] = table.learning_rate.map(short_labels(runs.learning_rate.unique()))
 
     def text(column: str, value: Any) -> str:
-        if isinstance(value, str) or pd.isna(value):
-            return value if isinstance(value, str) else "\u2013"
+        if isinstance(value, str):
+            return value
+        if pd.isna(value):
+            return "\u2013"
         return f"{value:,.0f}" if "steps" in column or isinstance(value, int) else f"{value:.3g}"
 
     rows = [[text(*cell) for cell in row.items()] for row in table.head(MOST_TABLE_ROWS).to_dict("records")]
