@@ -8,17 +8,13 @@ from operator import itemgetter
 import numpy as np
 
 from harness.measures import ELEMENTS_AT_ONCE
-from harness.problem.network import Array, Layer, Network
+from harness.problem.network import Array, Layer
 from harness.problem.weights import Draws
 from harness.sweeps.job import Job
 from harness.sweeps.settings import Settings
-from harness.training import packing
+from harness.training import block_sizes, packing
 from harness.training.arrays import aligned, in_corner
-from harness.training.shape import Shape, wide_block_rows
-
-USUAL_BLOCK_ROWS = 600  # fewer pay only in very wide layers, since their gradients must be added up
-# Narrow networks mostly wait for their inputs, so they take smaller blocks, whose inputs stay in the cache.
-NARROW_UNITS, CACHED_INPUTS, LEAST_NARROW_BLOCK_ROWS = 16, 150_000, 150
+from harness.training.shape import Shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +47,6 @@ class Cohort:
         return (slice(start, start + size) for start in range(0, count, size))
 
 
-def _block_rows(network: Network, sizes: tuple[int, ...]) -> int:
-    rows = wide_block_rows(network, sizes) or max(USUAL_BLOCK_ROWS, ELEMENTS_AT_ONCE // max(sizes[1:]))
-    if sizes[1] > NARROW_UNITS:
-        return rows
-    return min(rows, max(LEAST_NARROW_BLOCK_ROWS, CACHED_INPUTS // sizes[0]))
-
-
 def _drawn_once(sizes: tuple[int, ...], seeds: Array) -> tuple[Draws, Array | slice]:
     distinct, places = np.unique_inverse(seeds)
     if len(distinct) == len(seeds):  # then nothing has to be copied
@@ -72,7 +61,7 @@ def cohorts(settings: Settings, job: Job) -> list[Cohort]:
         sizes = settings.sizes(*size)
         positions = None if sizes == padded else packing.positions(sizes, padded, network.bias)
         place = slice(start, start + len(seeds))
-        parameters, block_rows = network.parameters(sizes), _block_rows(network, sizes)
+        parameters, block_rows = network.parameters(sizes), block_sizes.for_numpy(network, sizes)
         drawn = _drawn_once(sizes, seeds)
         found.append(Cohort(place, sizes, network.bias, parameters, block_rows, positions, lrs, *drawn))
         start = place.stop

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harness.manual.procedures import splits_by_rows
 from harness.sweeps.settings import Settings
-from harness.training import cost
+from harness.training import block_sizes, cost
 from harness.training.shape import Shape
 
 # Rows x units from which losses are worth compiling: in one record; and per layer, in all of a shape's.
@@ -38,7 +38,7 @@ def _gains_by_pairing(shape: Shape, runs: int) -> bool:
 def _gains_by_fine_blocks(settings: Settings, shape: Shape, steps: int) -> bool:
     """A step spills from the cache, and small layers' products are too brief to hide that."""
     fine = replace(shape, fine_blocks=True)
-    if shape.is_small or not (fine.step_block_rows and splits_by_rows(settings.setup.manual)):
+    if shape.is_small or not (block_sizes.for_steps(fine) and splits_by_rows(settings.setup.manual)):
         return False
     spills = shape.step_rows * shape.units * shape.tile_runs >= SPILLED_VALUES
     inputs, width = shape.sizes[:2]

@@ -19,7 +19,7 @@ from harness.problem.network import Array, Layer, Network
 from harness.problem.weights import Draws
 from harness.sweeps.cohort import Cohort, padded_weights
 from harness.sweeps.job import Job
-from harness.training import cost
+from harness.training import block_sizes, cost
 from harness.training.memory import spent_on
 from harness.training.recording_trainer import trainer_class
 from harness.training.shape import Shape
@@ -72,7 +72,7 @@ def verdicts(setup: Setup, job: Job, groups: list[Cohort]) -> dict[str, Array]:
 def _probe_shape(training: Shape) -> Shape:
     """The training kernel's shape, unless that kernel is slow or rounds more than the tolerance expects."""
     rounds_more = training.network.dtype != "float64" or (
-        training.network.l2 and training.step_block_rows  # each block adds its share of the penalty
+        training.network.l2 and block_sizes.for_steps(training)  # each block adds its share of the penalty
     )
     if not rounds_more and cost.step_seconds(training) <= WORTH_A_KERNEL_SECONDS:
         return training

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from harness.training import library
+from harness.training import block_sizes, library
 from harness.training.shape import Shape
 
 # The longest sums that the compiler unrolls: over rows, and at each optimisation level over units.
@@ -61,7 +61,7 @@ def _small_nanoseconds(shape: Shape) -> float:
 
 def _library_nanoseconds(shape: Shape) -> float:
     weights, rows, inputs = shape.parameters, shape.step_rows, shape.sizes[0]
-    calls = rows / shape.rows_at_once / shape.tile_runs  # of each product, per run
+    calls = rows / block_sizes.rows_at_once(shape) / shape.tile_runs  # of each product, per run
     batches = 1 if shape.shares_rows else shape.tile_runs  # that a tile reads in a step
     spilled = min(1, rows * inputs * batches / CACHED_VALUES)
     reads = (0.7 + spilled if shape.batch else 1) * batches / shape.tile_runs
@@ -84,7 +84,7 @@ def record_seconds(shape: Shape) -> float:
 def compile_seconds(shape: Shape) -> float:
     """Both twins' training."""
     per_layer = 0.12 + 0.07 * shape.side_by_side + 0.1 * (shape.optimisation_level > 1)
-    first_block = 1.2 * bool(shape.step_block_rows)  # has loops of its own
+    first_block = 1.2 * bool(block_sizes.for_steps(shape))  # has loops of its own
     return 0.9 + 0.35 * shape.stacked + first_block + per_layer * shape.layers
 
 

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from harness.training import block_sizes
 from harness.training.shape import Shape
 
 SLIGHT_PRODUCT = 2**14  # multiplications, up to which it keeps a stack's products on one thread
@@ -12,7 +13,7 @@ def large_stacked_layers(shape: Shape) -> int:
     if not shape.stacked or shape.step_rows == 1:
         return 0
     own = list(pairwise(shape.sizes))[shape.shares_rows :]  # on shared rows, the first is one plain product
-    rows = shape.rows_at_once
+    rows = block_sizes.rows_at_once(shape)
     return sum(units > 1 and shape.lanes * rows * inputs * units > SLIGHT_PRODUCT for inputs, units in own)
 
 

@@ -9,14 +9,6 @@ from harness.problem.network import Network
 # A loop over lanes gets vector instructions if the compiler unrolls the sums inside it, and not the loop
 # itself. Level 3 unrolls longer loops than level 1, so it suits wider layers, and needs more lanes.
 LANES = (4, 16, 32)
-BLOCKED_VALUES, BLOCK_VALUES, FINE_BLOCK_VALUES = 400_000, 10_000, 13_000  # rows x units
-ROUND_ROWS = 200  # whole cache lines; and no power of two, whose rows would evict each other
-FINE_AIMS, FINE_LEEWAY, LINE_ROWS = (136, 400), 0.25, 8
-WIDE_UNITS, WIDE_BLOCK_VALUES, LEAST_BLOCK_ROWS = 1_000, 100_000, 16
-SPILLING_UNITS = range(48, 257)  # their losses gain by smaller blocks; wider ones lose by rereading weights
-SMALL_BLOCKED_VALUES, SMALL_BLOCK_ROWS, MEDIUM_BLOCK_ROWS = 75_000, 96, 160
-LIGHT_PARAMETERS = 16_000  # few enough to unpack again for each small block
-WAITING_INPUTS = 400  # a light network's losses on this many mostly wait for their rows
 SEPARATE_PARAMETERS, CACHED_PARAMETERS = 10_000, 400_000
 SIDES = ("manual", "autodiff")
 MOST_LAYERS_TOGETHER = 8
@@ -26,18 +18,6 @@ SWITCHES = (
     *("accelerated", "paired", "one_seed", "hasty", "fine_blocks"),
     *("compiled_losses", "measuring_steps", "compiled_records"),
 )
-
-
-def _even_block_rows(rows: int, aim: int) -> int:
-    """Whole cache lines near the aim; if possible with no rows left over, whose block is compiled apart."""
-    near = (n for n in range(0, 2 * aim, LINE_ROWS) if abs(n - aim) <= FINE_LEEWAY * aim)
-    return min(near, key=lambda n: (rows % n > 0, abs(n - aim)))
-
-
-def wide_block_rows(network: Network, sizes: tuple[int, ...]) -> int | None:
-    """Thousands of units spill from any usual block. A smaller one pays until weights outnumber values."""
-    rows = max(LEAST_BLOCK_ROWS, max(WIDE_BLOCK_VALUES, network.parameters(sizes)) // sum(sizes[1:]))
-    return rows if max(sizes[1:]) >= WIDE_UNITS and rows < 2 * ROUND_ROWS else None
 
 
 @dataclass(frozen=True)
@@ -172,42 +152,6 @@ class Shape:
         return self.order_steps + self.compiled_records
 
     # The thresholds below were fitted on a few CPUs. They change no result beyond its rounding.
-
-    @property
-    def step_block_rows(self) -> int | None:
-        """How many of a step's rows a tile takes at a time, if all would not fit in the cache."""
-        rows, units = self.step_rows, self.units * self.tile_runs
-        if self.side_by_side or self.accelerated:  # only a CPU's matrix products gain by it
-            return None
-        if self.fine_blocks:
-            block = _even_block_rows(rows, min(max(FINE_BLOCK_VALUES // units, FINE_AIMS[0]), FINE_AIMS[1]))
-        elif rows * units >= BLOCKED_VALUES and (aim := wide_block_rows(self.network, self.sizes)):
-            block = _even_block_rows(rows, aim)
-        elif not self.batch and rows * units >= BLOCKED_VALUES:  # a mini-batch's blocks must be turned
-            block = ROUND_ROWS * max(1 if self.lanes else 2, BLOCK_VALUES // units // ROUND_ROWS)
-        else:
-            return None
-        return block if rows >= 2 * block else None
-
-    @property
-    def rows_at_once(self) -> int:
-        return self.step_block_rows or self.step_rows
-
-    @property
-    def loss_block_rows(self) -> int | None:
-        """Like `step_block_rows` for losses, where a block's inputs stay in the cache from run to run."""
-        inputs, width = self.sizes[:2]
-        values = self.rows * (self.units + inputs / 4)
-        if values >= BLOCKED_VALUES and (aim := wide_block_rows(self.network, self.sizes)):
-            return _even_block_rows(self.rows, aim)
-        keeps_weights = self.compiled_records and not self.lanes and self.parameters < CACHED_PARAMETERS
-        is_light = self.parameters < LIGHT_PARAMETERS and max(inputs, width) >= SPILLING_UNITS.start
-        if (keeps_weights or is_light) and values >= SMALL_BLOCKED_VALUES:
-            is_finest = keeps_weights or inputs >= WAITING_INPUTS
-            return _even_block_rows(self.rows, SMALL_BLOCK_ROWS if is_finest else MEDIUM_BLOCK_ROWS)
-        if values < BLOCKED_VALUES:
-            return None
-        return ROUND_ROWS if max(inputs, width) in SPILLING_UNITS else 2 * ROUND_ROWS
 
     @property
     def is_small(self) -> bool:

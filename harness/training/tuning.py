@@ -10,7 +10,7 @@ from harness import autodiff
 from harness.manual import chain
 from harness.manual.links import Activation
 from harness.problem.network import Array, Layer
-from harness.training import cost, library
+from harness.training import block_sizes, cost, library
 from harness.training.kernel import losses, train
 from harness.training.shape import Shape
 from harness.training.steps import Hints, Trained
@@ -179,8 +179,8 @@ def train_with_hints(shape: Shape, *arguments: Any) -> Trained:
         links=partial(_links, shape),
         sums=partial(_sums, shape),
         keep=partial(_keep, shape),
-        block_rows=shape.step_block_rows,
-        loss_block_rows=shape.loss_block_rows,
+        block_rows=block_sizes.for_steps(shape),
+        loss_block_rows=block_sizes.for_losses(shape),
     )
     kernel = partial(train, shape, hints)
     if not shape.is_small:
@@ -193,4 +193,4 @@ def train_with_hints(shape: Shape, *arguments: Any) -> Trained:
 
 
 def losses_with_hints(shape: Shape, *arguments: Any) -> dict[str, Array]:
-    return losses(shape, Hints(loss_block_rows=shape.loss_block_rows), *arguments)
+    return losses(shape, Hints(loss_block_rows=block_sizes.for_losses(shape)), *arguments)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from harness.training import cost, library
+from harness.training import block_sizes, cost, library
 from harness.training.shape import Shape
 
 LONG_STEP_SECONDS = 3e-4  # from here, a step or a block of its rows is worth XLA's threads
 
 
 def training_options(shape: Shape) -> dict[str, Any]:
-    block_share = shape.rows_at_once / shape.step_rows
+    block_share = block_sizes.rows_at_once(shape) / shape.step_rows
     is_long = block_share * cost.step_seconds(shape) >= LONG_STEP_SECONDS
     threads = is_long and not shape.fine_blocks and shape.step_rows > 1  # on one row, a step waits for memory
     level = 0 if shape.hasty else shape.optimisation_level

@@ -10,7 +10,7 @@ import harness
 from harness.options import make_setup
 from harness.sweeps import effort, shaping
 from harness.sweeps.settings import Settings, make_grid
-from harness.training import compiler, trainer
+from harness.training import block_sizes, compiler, trainer
 from harness.training.shape import Shape
 
 
@@ -27,7 +27,7 @@ def test_fine_blocks_change_only_rounding(monkeypatch, rows, batch, lanes, l2):
     def sweep(fine_blocks):
         def laid_out(_, layouts, runs):
             shape = replace(layouts[0], lanes=lanes, stacked=bool(lanes), one_seed=bool(batch))
-            assert bool(replace(shape, fine_blocks=fine_blocks).step_block_rows) == fine_blocks
+            assert bool(block_sizes.for_steps(replace(shape, fine_blocks=fine_blocks))) == fine_blocks
             return 1, shape
 
         monkeypatch.setattr(shaping, "_cheapest", laid_out)
@@ -55,11 +55,11 @@ def test_blocks_for_thousands_of_units_change_only_rounding(monkeypatch, lay_out
 
     lay_out(**layout)
     shape = Shape(make_setup().network, (5, 3_000, 2), 203, options.get("batch_size"), 0, **layout)
-    assert max(shape.step_block_rows, shape.loss_block_rows) < 50
+    assert max(block_sizes.for_steps(shape), block_sizes.for_losses(shape)) < 50
     blocked = sweep()
-    monkeypatch.setattr("harness.training.shape.WIDE_UNITS", 10**6)
+    monkeypatch.setattr("harness.training.block_sizes.WIDE_UNITS", 10**6)
     lay_out(**layout, hasty=True)  # another shape, whose kernels are compiled anew
-    assert not shape.step_block_rows
+    assert not block_sizes.for_steps(shape)
     whole = sweep()
     assert list(blocked.runs.verdict) == list(whole.runs.verdict)
     columns = ["loss_manual", "loss_autodiff", "gradient_norm"]

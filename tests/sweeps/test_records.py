@@ -11,7 +11,7 @@ import harness
 from harness.options import make_setup
 from harness.sweeps import job, plan, slices
 from harness.sweeps.settings import Settings, make_grid
-from harness.training import trainer
+from harness.training import block_sizes, trainer
 from harness.training.losses import losses
 from harness.training.shape import SIDES, Shape
 from tests.sweeps.in_numpy import WIDE_TABLE, X, Y, flat, in_numpy
@@ -119,7 +119,7 @@ def test_compiled_losses_do_not_depend_on_how_many_runs_a_job_holds(dtype, l2):
     generator = np.random.default_rng(0)
     setup = make_setup(data=np.split(generator.random((20_000, 11)), [10], axis=1), dtype=dtype, l2=l2)
     shape = Shape(setup.network, (10, 32, 1), 20_000, 16, 0, compiled_losses=True)
-    assert shape.loss_block_rows
+    assert block_sizes.for_losses(shape)
     weights = dict.fromkeys(SIDES, generator.normal(size=(30, 1, shape.parameters)).astype(dtype))
     alone, among = (losses(replace(shape, tiles=tiles), setup.problem, weights) for tiles in (1, 9))
     np.testing.assert_equal(alone, among)

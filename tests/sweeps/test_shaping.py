@@ -6,6 +6,7 @@ import pytest
 from harness.options import make_setup
 from harness.sweeps import shaping
 from harness.sweeps.settings import Settings, make_grid
+from harness.training import block_sizes
 from tests.sweeps.in_numpy import WIDE_TABLE
 
 
@@ -21,7 +22,9 @@ def test_only_runs_that_can_take_rows_in_blocks_are_stacked_on_many(manual):
     x, y = np.split(np.random.default_rng(0).random((9_000, 101)), [100], axis=1)
     long_sweep = Settings(make_setup(data=(x, y), manual=manual), 1_000, 50, None, None)
     shape = shaping.choose_shapes(long_sweep, make_grid(4, 1, 0.1, 16), 1, on_cpu=True)[4]
-    assert (shape.lanes, bool(shape.step_block_rows)) == ((16, True) if manual == "chain" else (0, False))
+    assert (shape.lanes, bool(block_sizes.for_steps(shape))) == (
+        (16, True) if manual == "chain" else (0, False)
+    )
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import harness
 from harness.manual.procedures import PROCEDURES
 from harness.problem.network import Layer, Network
 from harness.sweeps import effort, shaping
-from harness.training import tuning
+from harness.training import block_sizes, tuning
 from harness.training.batches import RowOrder
 from harness.training.shape import Shape
 from tests.sweeps.in_numpy import X, Y, flat, in_numpy
@@ -92,7 +92,7 @@ def test_a_run_does_not_depend_on_the_grid():
 def test_many_rows_or_weights_train_as_numpy_does(manual, rows, width, depth, steps, lr):
     x, y = np.split(np.random.default_rng(0).random((rows, 3)), [2], axis=1)
     shape = Shape(Network(), (2, *[width] * depth, 1), rows, None, 0)
-    assert shape.step_block_rows if rows > 1000 else len(shape.cuts) > 2
+    assert block_sizes.for_steps(shape) if rows > 1000 else len(shape.cuts) > 2
     results = harness.sweep(
         data=(x, y), scale=False, widths=width, depths=depth, lrs=lr, seeds=1, steps=steps, records=200,
         l2=0.1, manual=manual,
@@ -133,7 +133,7 @@ def test_runs_that_read_many_rows_together_train_as_they_do_alone(monkeypatch, b
     histories = []
     for lanes in (0, 8):
         shape = Shape(Network(), (40, 4, 3), len(x), batch, lanes, stacked=bool(lanes))
-        assert bool(shape.step_block_rows) == bool(lanes and not batch)
+        assert bool(block_sizes.for_steps(shape)) == bool(lanes and not batch)
         monkeypatch.setattr(shaping, "_cheapest", lambda *_, shape=shape: (1, shape))
         results = harness.sweep(**options)
         assert set(results.runs.verdict) == {"correct"}
