@@ -29,8 +29,8 @@ def judge(seen: Observation, loss: str | None) -> Check:
     if not steps:
         return Check(
             "inconclusive",
-            "no loop was seen to update the weights of a dense network. If the file only defines the code, "
-            'give one training step with --step, as in --step "net.train(x, y)".',
+            "no loop was seen to update the weights of a dense network in NumPy arrays or lists. If the file "
+            'only defines the code, give one training step with --step, as in --step "net.train(x, y)".',
         )
     # Steps that the program reached by itself are the evidence. One right after planting can acquit but not
     # convict, because a value cached from the old weights would look like a fault.

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from types import FrameType
 from typing import Any
 
@@ -14,6 +15,7 @@ from harness.checking.observe import Observer, Protocol, break_symmetry
 from harness.checking.result import Check
 from harness.checking.state import Snapshot, overwrite, snapshot
 from harness.checking.trace import Recorder
+from harness.checking.undo import put_back
 from harness.errors import InputError, one_of
 from harness.problem.network import LOSSES, Array
 
@@ -55,7 +57,8 @@ def check_object(
     """Judge a live model: `step(x, y)` makes one update of the weights in `model`, and `forward(x)` predicts.
 
     `x` and `y` are one batch, in whatever form the callables take. `loss` is the intended loss; without it,
-    the loss is inferred from the updates. The model's numbers are put back afterwards.
+    the loss is inferred from the updates. The weights must be NumPy arrays or lists. All that `model` holds
+    is put back afterwards.
 
     >>> w = [np.array([[0.3, -0.2]])]
     >>> def step(x, y):
@@ -79,10 +82,11 @@ def check_object(
     def iterate(planting: Snapshot) -> Iteration:
         overwrite(roots, planting)
         before, trace, profiler = snapshot(roots), recorder.start(), sys.getprofile()
+        inputs, targets = deepcopy((x, y))  # a model may keep them, and what it holds may be overwritten
         sys.setprofile(see_locals)
         try:
-            recorder.see(forward(x))
-            step(x, y)
+            recorder.see(forward(inputs))
+            step(inputs, targets)
         finally:
             sys.setprofile(profiler)
         after = snapshot(roots)
@@ -100,7 +104,7 @@ def check_object(
             return
 
     original = snapshot(roots)
-    try:
+    with put_back(model):
         for unsymmetric in (False, True):
             if unsymmetric:
                 overwrite(roots, break_symmetry(original, snapshot(roots)))
@@ -113,14 +117,8 @@ def check_object(
                     with suppress(ValueError, ArithmeticError):  # the model may refuse the NaN it is given
                         drive(observer.look_for_other_state())
                     return judge(observer.observation, loss)
-        observer.observation.seen = observer.observation.seen or "the step changes nothing that `model` holds"
+        observer.observation.seen = (
+            observer.observation.seen or "the step changes no NumPy array or list that `model` holds"
+        )
         observer.observation.steps.clear()
         return judge(observer.observation, loss)
-    finally:
-        now = snapshot(roots)
-        fresh = {
-            path: np.zeros_like(a) for path, a in now.items() if path not in original and np.isnan(a).any()
-        }
-        overwrite(
-            roots, fresh | {p: a for p, a in original.items() if p in now and not np.array_equal(a, now[p])}
-        )

@@ -79,6 +79,8 @@ class _Search:
                 is_new = self.is_new(name, values)
                 if self.sees_sums and name in ("sigmoid", "tanh"):  # a saturated layer shows by its sums
                     is_new |= self.is_new("linear", sums)
+                if not self.sees_sums:  # an optimiser's tiny moments would pass any stored bias on unchanged
+                    is_new &= ~self.pool.is_close(values, activate(name, offsets[chosen].T)).all(axis=0)
                 fitting = self.pool.has(values).all(axis=0) & is_new
             for source, option in zip(sources[fitting], chosen[fitting], strict=True):
                 bias, sign = options[option]

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
-from types import FrameType, FunctionType, MethodType, ModuleType
+from types import CellType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,32 +15,41 @@ MOST_NODES = 60_000
 MOST_ITEMS = 2_000  # of one container
 MOST_TENSOR_NUMBERS = 2_000_000
 MOST_DEPTH = 24
+OPAQUE_PACKAGES = ("jax", "jaxlib", "logging", "matplotlib", "pandas", "tqdm")
 
 type Path = tuple[Any, ...]
 type Snapshot = dict[Path, Array]
 
 
-def _children(node: Any) -> Mapping[Any, Any]:
+def children(node: Any) -> Mapping[Any, Any]:
     if isinstance(node, FrameType):
-        return node.f_locals
+        return _without_dunders(node.f_locals)
     if isinstance(node, dict):
-        return node if len(node) <= MOST_ITEMS else {}
+        return _without_dunders(node) if len(node) <= MOST_ITEMS else {}
     if isinstance(node, list | tuple | deque) or (isinstance(node, np.ndarray) and node.ndim):
         return dict(enumerate(node)) if len(node) <= MOST_ITEMS else {}
     if isinstance(node, FunctionType):
         return dict(enumerate(node.__closure__ or ()))
     if isinstance(node, MethodType):
         return {"__self__": node.__self__}
+    return attributes(node)
+
+
+def attributes(node: Any) -> dict[str, Any]:
     if isinstance(node, ModuleType) or (isinstance(node, type) and node.__module__ != "__main__"):
         return {}
-    if type(node).__module__.partition(".")[0] in ("matplotlib", "pandas", "logging", "tqdm"):
+    if type(node).__module__.partition(".")[0] in OPAQUE_PACKAGES:
         return {}
-    slots = ["cell_contents"] if type(node).__name__ == "cell" else getattr(type(node), "__slots__", ())
+    slots = [name for kind in type(node).__mro__ for name in vars(kind).get("__slots__", ())]
     found = dict(getattr(node, "__dict__", {}))
-    for name in slots:
-        with suppress(AttributeError, ValueError):
+    for name in ["cell_contents"] if isinstance(node, CellType) else slots:
+        with suppress(AttributeError, ValueError, TypeError):  # it is empty, or native code hides it
             found[name] = getattr(node, name)
-    return found
+    return _without_dunders(found)
+
+
+def _without_dunders(named: Mapping[Any, Any]) -> dict[Any, Any]:
+    return {key: value for key, value in named.items() if not (isinstance(key, str) and key.startswith("__"))}
 
 
 def snapshot(roots: Mapping[Any, Any]) -> Snapshot:
@@ -57,9 +66,8 @@ def snapshot(roots: Mapping[Any, Any]) -> Snapshot:
                 found[path] = array.copy()
         elif budget > 0 and len(path) < MOST_DEPTH and id(node) not in visited and not isinstance(node, str):
             visited.add(id(node))
-            for key, child in list(_children(node).items()):
-                if not (isinstance(key, str) and key.startswith("__") and key != "__self__"):
-                    walk(child, (*path, key))
+            for key, child in children(node).items():
+                walk(child, (*path, key))
 
     for name, root in roots.items():
         walk(root, (name,))
@@ -81,7 +89,7 @@ def overwrite(roots: Mapping[Any, Any], values: Snapshot) -> None:
         with suppress(LookupError, TypeError, ValueError, AttributeError):
             parent, node = roots, roots[path[0]]
             for key in path[1:]:
-                parent, node = node, _children(node)[key]
+                parent, node = node, children(node)[key]
             if isinstance(node, np.ndarray):
                 node[...] = array
             elif isinstance(node, list):

@@ -42,8 +42,15 @@ class Pool:
         self.closeness = closeness
 
     def has(self, wanted: Array) -> Array:
-        slack = self.closeness * (abs(wanted) + 0.01)
+        slack = self._slack(wanted)
         return self.values.take(self.values.searchsorted(wanted - slack), mode="clip") <= wanted + slack
+
+    def is_close(self, ones: Array, others: Array) -> Array:
+        """Whether the pool could not tell them apart."""
+        return abs(ones - others) <= self._slack(ones)
+
+    def _slack(self, values: Array) -> Array:
+        return self.closeness * (abs(values) + 0.01)
 
 
 @dataclass

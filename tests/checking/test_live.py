@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -50,3 +51,40 @@ def test_a_faulty_object_with_zero_weights():
     with pytest.raises(AssertionError, match="missing-slope in layer 1"):
         assert_backprop(model, model.learn, model.predict, X.T, X.T[:2])
     assert not model.into.any()
+
+
+class Keeper:
+    """Keeps its latest inputs, as most hand-written layers do, and a log."""
+
+    def __init__(self):
+        self.generator = np.random.default_rng(0)
+        self.weights, self.losses = self.generator.normal(size=(4, 1)), []
+        self.key = jax.random.PRNGKey(0)
+
+    def predict(self, x):
+        self.x = x
+        return x @ self.weights
+
+    def learn(self, x, y):
+        self.miss = self.predict(x) - y
+        self.losses.append(self.generator.random())
+        self.weights = self.weights - 0.01 * self.x.T @ self.miss
+
+
+@pytest.mark.parametrize("earlier", [slice(6, 12), slice(7, 8)])
+def test_a_model_that_keeps_its_inputs_is_put_back_and_the_callers_data_is_untouched(earlier):
+    model, x = Keeper(), X.copy()
+    model.predict(x[earlier])
+    before = dict(vars(model))
+    assert_backprop(model, model.learn, model.predict, x[:6], x[:6, :1] ** 2)
+    np.testing.assert_array_equal(x, X)
+    assert {name: id(value) for name, value in vars(model).items()} == {n: id(v) for n, v in before.items()}
+    np.testing.assert_array_equal(model.weights, Keeper().weights)
+    assert (model.losses, model.generator.random()) == ([], Keeper().generator.random())
+
+
+def test_adams_moments_are_not_taken_for_layers():
+    x = np.random.default_rng(0).normal(size=(10, 3))
+    model = MLPRegressor(hidden_layer_sizes=[4], random_state=2).partial_fit(x, y := x[:, 0] * x[:, 1])
+    found = harness.check_object(model, model.partial_fit, model.predict, x, y)
+    assert (found.verdict, found.network[:6]) == ("inconclusive", "3-4-1,")
