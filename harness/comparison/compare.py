@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 from harness import limits
 from harness.comparison.explain import explain as explain_chain
 from harness.comparison.explain import require_small
+from harness.comparison.function import Gradient, MisshapenError, SinglePrecisionError, call, name_of
 from harness.comparison.result import Comparison, one_run, weigh
 from harness.comparison.tolerance import Rounding, rounding
 from harness.errors import InputError, real_number, whole_number
@@ -20,7 +20,7 @@ from harness.manual.procedures import links_at_rate
 from harness.options import make_setup
 from harness.problem.dataset import Dataset
 from harness.problem.network import Array, Layer, Network
-from harness.problem.weights import Draws, first_of, to_layers, to_weights
+from harness.problem.weights import Draws, first_of
 from harness.text import counted, printable
 
 DEFAULT_HIDDEN = (5,)
@@ -48,7 +48,7 @@ def _on_every_core(function: Callable[[Any], Any], blocks: Sequence[Any]) -> Ite
 
 
 def compare(
-    gradient: Callable[[list[Any], Array, Array], Any] | None = None,
+    gradient: Gradient | None = None,
     *,
     hidden: int | Sequence[int] | None = None,
     lr: float = 0.1,
@@ -62,8 +62,8 @@ def compare(
     `gradient(weights, x, y)` is your own function; without it, the procedure named by `manual` is
     judged. It gets `x` as (rows, inputs), `y` as (rows, outputs) and, for each layer, a pair of an
     (out, in) matrix and an (out,) bias, or the matrix alone with `bias=False`. It returns gradients in
-    the same form. `lr` matters only to the update-first procedures. `options` are the network and data
-    options of docs/python.md.
+    the same form, and is judged in float32 if they are. `lr` matters only to the update-first procedures.
+    `options` are the network and data options of docs/python.md.
 
     >>> compare(hidden=[8, 8]).verdict
     'correct'
@@ -92,17 +92,22 @@ def compare(
             if gradient is None:
                 manual = loss_and_gradient(network, layers, x, y, links)[1]
             else:
-                manual = _call(gradient, layers, x, y)
+                manual = call(gradient, layers, x, y)
         return manual, *reference_and_rounding(network, layers, x, y, setup.sigmoid)
 
-    name = setup.manual if gradient is None else _name(gradient)
+    name = setup.manual if gradient is None else name_of(gradient)
     if name.startswith("update-first"):
         name += f" at learning rate {lr:g}"
     start = f"{setup.init} weights, seed {seed}" if isinstance(setup.init, str) else "given weights"
     data = f"{setup.dataset.name} ({counted(x.shape[1], 'row')})"
     subject = printable(f"{name} on {data}: {network.describe(setup.problem.sizes(sizes))}; {start}.")
 
-    sides = both_sides(layers, x, y)
+    try:
+        sides = both_sides(layers, x, y)
+    except SinglePrecisionError:
+        if "dtype" in options:
+            raise
+        return compare(gradient, hidden=sizes, seed=seed, referee=referee, dtype="float32", **options)
     result = weigh(*sides, network.dtype, subject)
     is_drawn = isinstance(setup.init, str)  # given weights are judged as they are, and no others
     on_kink, passed = result.reason == "kink", bool(result) and gradient is not None
@@ -134,30 +139,32 @@ def compare(
 
 
 def _failure_on_more_data(
-    gradient: Callable[..., Any], inputs: int, options: dict[str, Any], referee: bool
+    gradient: Gradient, inputs: int, options: dict[str, Any], referee: bool
 ) -> Comparison | None:
     """The default problem has one row and one output, which hides mistakes in sums, means and signs."""
 
-    def refusing(*arguments: Any) -> Any:
+    def excused(*arguments: Any) -> Any:
         try:
             return gradient(*arguments)
         except Exception as error:
             raise InputError("the function is written for the default's shapes alone.") from error
 
-    refusing.__name__ = _name(gradient)
+    excused.__name__ = name_of(gradient)
     x, y = np.random.default_rng(0).normal(size=(6, inputs)), np.tile([[0.05, 0.9], [0.95, 0.1]], (3, 1))
     features = tuple(f"x{number}" for number in range(inputs))
     for outputs in (1, 2):
         rows = Dataset("random rows", x, y[:, :outputs], features, "y")
         more: dict[str, Any] = options | {"data": rows, "scale": False}
-        with suppress(InputError):
-            if (result := compare(refusing, **more)).verdict == "wrong":
-                return compare(refusing, referee=True, **more) if referee else result
+        try:
+            if (result := compare(excused, **more)).verdict == "wrong":
+                return compare(excused, referee=True, **more) if referee else result
+        except InputError as error:
+            if isinstance(error, MisshapenError) and outputs == 1:
+                raise InputError(
+                    f"on {len(x)} rows, {error} Is a sum over the rows missing? For a function that takes "
+                    'one row only, pass problem="tutorial".'
+                ) from None
     return None
-
-
-def _name(gradient: Callable[..., Any]) -> str:
-    return getattr(gradient, "__name__", "your function")
 
 
 def _with_biases(layers: Sequence[Layer], seed: int) -> list[Layer]:
@@ -169,17 +176,3 @@ def _hidden_sizes(hidden: Any) -> tuple[int, ...]:
     sizes = [hidden] if isinstance(hidden, Integral | str) or not np.iterable(hidden) else list(hidden)
     limits.at_most("hidden layers", len(sizes), limits.DEPTH, "Try fewer.")
     return tuple(whole_number("hidden", size, 1, limits.WIDTH) for size in sizes)
-
-
-def _call(gradient: Callable[..., Any], layers: Sequence[Layer], x: Array, y: Array) -> list[Layer]:
-    def shapes(some: Sequence[Layer]) -> list[Any]:
-        return [w.shape if b is None else (w.shape, (len(b),)) for w, b in some]
-
-    found = to_layers(
-        gradient(to_weights(layers), x.T.copy(), y.T.copy()), "the gradient's result", "float64"
-    )
-    if shapes(found) != shapes(layers):
-        raise InputError(
-            f"the gradient's result: expected the weights' shapes, {shapes(layers)}; got {shapes(found)}."
-        )
-    return found

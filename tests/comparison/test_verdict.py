@@ -1,5 +1,6 @@
 import json
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -185,3 +186,26 @@ def test_faults_that_one_row_and_one_output_hide_are_found(fault):
 @pytest.mark.parametrize(("manual", "verdict"), [("chain", "correct"), ("update-first", "wrong")])
 def test_a_row_of_zeros_does_not_leave_relus_undecided(manual, verdict):
     assert harness.compare(problem="xor", activation="relu", manual=manual).verdict == verdict
+
+
+def test_a_function_that_does_not_sum_its_biases_over_the_rows_is_refused():
+    def gradient(weights, x, y):
+        delta = 2 * (harness.predict(weights, x, output="linear") - y) / len(x)
+        return [(delta.T @ x, delta.ravel())]
+
+    assert harness.compare(gradient, hidden=[], output="linear", problem="tutorial")
+    with pytest.raises(harness.InputError, match=r"on 6 rows.*got 6 biases"):
+        harness.compare(gradient, hidden=[], output="linear")
+
+
+def test_a_float32_function_is_judged_in_float32():
+    def loss(weights, x, y):
+        for matrix, bias in weights:
+            x = jax.nn.sigmoid(x @ matrix.T + bias)
+        return ((x - y) ** 2).sum(axis=1).mean()
+
+    found = harness.compare(jax.grad(loss))
+    assert (found.verdict, "float32" in found.subject) == ("correct", True)
+    assert harness.compare(jax.grad(lambda *all_three: 1.01 * loss(*all_three))).verdict == "wrong"
+    with pytest.raises(harness.InputError, match="got float32"):
+        harness.compare(jax.grad(loss), dtype="float64")
