@@ -17,9 +17,18 @@ type Affine = Callable[[Layer, Array], Array]
 
 
 @contextmanager
-def full_precision() -> Iterator[None]:
-    """Allow float64 and forbid a GPU's TF32 products, in this thread and block alone."""
-    with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.numpy_rank_promotion("raise"):
+def own_settings() -> Iterator[None]:
+    """In this thread and block alone: allow float64, forbid a GPU's TF32, and ignore the host's debugging."""
+    with (
+        jax.enable_x64(True),
+        jax.default_matmul_precision("highest"),
+        jax.numpy_rank_promotion("raise"),
+        jax.numpy_dtype_promotion("standard"),
+        jax.debug_nans(False),  # a diverged run is a result
+        jax.debug_infs(False),
+        jax.disable_jit(False),
+        jax.transfer_guard("allow"),
+    ):
         yield
 
 
@@ -117,7 +126,7 @@ def numpy_gradient(
 ) -> list[Layer]:
     """The gradient, compiled, from NumPy arrays to NumPy arrays. One gradient would not repay a GPU."""
     has_cpu = "cpu" in (jax.config.values["jax_platforms"] or "cpu")
-    with full_precision(), jax.default_device("cpu" if has_cpu else None):
+    with own_settings(), jax.default_device("cpu" if has_cpu else None):
         # Copies, because an array that a float32 jit has closed over stays float32 to JAX.
         arrays = jax.tree.map(lambda array: np.array(array, network.dtype), (list(layers), x, y))
         return jax.tree.map(np.array, _compiled_gradient(network, *arrays, sigmoid))

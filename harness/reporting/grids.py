@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullLocator
 
-from harness.reporting.style import BLUE, ORANGE, RED, by_group, figure, log_axes, spaced
+from harness.reporting.style import BLUE, MOST, ORANGE, RED, by_group, figure, log_axes, spaced
 from harness.sweeps.outcome import STATUSES
 from harness.sweeps.results import Results
 from harness.text import short_labels
@@ -33,8 +33,11 @@ def discrepancy(results: Results, stem: Path) -> str:
     floor = float(np.finfo(results.manifest["settings"]["dtype"]).eps)
     gaps = runs.relative_discrepancy.mask(runs.status == "diverged")
     jitter = np.random.default_rng(0).uniform(-1, 1, len(runs))
+    # Where all of jax.grad has underflowed, any gap is an infinite share of it.
+    beyond = {"diverged": gaps.isna().any(), "off scale": (gaps > MOST).any()}
+    top_label = " or\n".join(name for name, is_there in beyond.items() if is_there)
     with figure(stem, 1, 3, sharey=True, height=2.8) as axes:
-        height_of = log_axes(axes, gaps, least=floor / 100, include=floor)
+        height_of = log_axes(axes, gaps, least=floor / 100, include=floor, beyond=top_label)
         for ax, (key, label) in zip(axes, AXES.items(), strict=True):
             values = runs[key].to_numpy(float)
             place = np.asarray if key == "depth" else np.log10
@@ -185,7 +188,10 @@ def convergence(results: Results, stem: Path) -> str:
         if labelled and seeds > 1
         else ""
     )
+    coarse = " With mini-batches, that is the first recorded step." * bool(
+        results.manifest["settings"]["batch_size"]
+    )
     return (
         "The commonest outcome in each cell and, where that is convergence, the median steps to the target "
-        f"loss.{brackets}"
+        f"loss.{coarse}{brackets}"
     )

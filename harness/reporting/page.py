@@ -21,7 +21,13 @@ SLOWEST_FIGURE = "loss"  # with up to twelve panels, it takes nearly as long as 
 
 def report(results: Results | str | os.PathLike[str]) -> Path:
     """Draw figures/ and report.html in a sweep's folder, and return the page's path. Nothing is trained."""
-    results = results if isinstance(results, Results) else load(results)
+    # Opened afresh, since the caller may have edited its tables.
+    return _write(
+        Results(results.folder, results.manifest) if isinstance(results, Results) else load(results)
+    )
+
+
+def _write(results: Results) -> Path:
     manifest, runs = results.manifest, results.runs
     with writing_to(results.folder):
         figures = _figures(results)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 import matplotlib
@@ -26,6 +27,7 @@ LEAST, MOST = 1e-250, 1e100  # that a log axis shows
 
 type Place = Callable[[Any], Array]
 
+_drawing = RLock()  # threads share Matplotlib's settings and its parser of formulas
 _STYLE = {
     **sns.axes_style("ticks"),
     **sns.plotting_context("paper", font_scale=0.9),
@@ -55,7 +57,7 @@ def figure(
 
     Sizes are in inches, and `options` go to `Figure.subplots`. No global Matplotlib state is changed.
     """
-    with matplotlib.rc_context(_STYLE):
+    with _drawing, matplotlib.rc_context(_STYLE):
         layout = ConstrainedLayoutEngine()
         canvas = Figure(figsize=(width, height), dpi=DPI, layout=layout)
         FigureCanvasAgg(canvas)
@@ -86,7 +88,13 @@ def log_scale(
 
 
 def log_axes(
-    axes: Any, values: Any, *, least: float = LEAST, most: float = MOST, include: float | None = None
+    axes: Any,
+    values: Any,
+    *,
+    least: float = LEAST,
+    most: float = MOST,
+    include: float | None = None,
+    beyond: str = "diverged",
 ) -> Place:
     """Like `log_scale`, but the result places any values within their range, such as their medians."""
     values = np.asarray(values, float)
@@ -107,7 +115,7 @@ def log_axes(
         marks = {10**tick: f"$10^{{{tick:.0f}}}$" for tick in ticks if low <= tick <= high}
     gap = (high - low) / 7
     bottom, top = low - gap * below.any(), high + gap * above.any()
-    extremes = ((below, bottom, "\u2248 0" if values[below].any() else "0"), (above, top, "diverged"))
+    extremes = ((below, bottom, "\u2248 0" if values[below].any() else "0"), (above, top, beyond))
     bands = {place: label for where, place, label in extremes if where.any()}
     marks |= {10**place: label for place, label in bands.items()}
     for ax in np.ravel(axes):

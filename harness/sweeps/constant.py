@@ -5,6 +5,8 @@ import numpy as np
 from harness.manual.links import SQUARED_FACTOR
 from harness.problem.network import Array, Network
 
+IDLE_SHARE = 0.99  # of that loss, from which a network is no better
+
 
 def constant_loss(network: Network, y: Array) -> float:
     """For (outputs, rows) targets: their variance, or the entropy of their mean."""

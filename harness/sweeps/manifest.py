@@ -13,6 +13,7 @@ NAME = "manifest.json"
 FORMAT = "gradient-harness sweep"
 FORMAT_VERSION = 1
 REPORT = "report.html"
+TEMPORARY_PREFIX = "harness-"  # of the folder of a sweep without `out`
 FIGURES = ("loss", "discrepancy", "convergence", "gradient_norm", "drift", "holdout")
 SECTIONS = ("settings", "grid", "data", "versions")
 

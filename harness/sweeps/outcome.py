@@ -6,6 +6,7 @@ import pyarrow as pa
 from harness.arrow import to_arrow
 from harness.problem.network import Array
 from harness.sweeps.cohort import cohorts
+from harness.sweeps.constant import IDLE_SHARE
 from harness.sweeps.job import Job
 from harness.sweeps.settings import KEYS, Settings
 
@@ -15,13 +16,15 @@ DESCENDING_SHARE = 1e-3  # lost over the second half of training
 HELD_OUT = ("holdout_loss", "holdout_accuracy", "holdout_rmse")
 
 
-def status(loss: Array, other_loss: Array, steps: Array, target: Array) -> Array:
+def status(loss: Array, other_loss: Array, steps: Array, target: Array, constant_loss: float) -> Array:
     """Either twin's loss can make a run diverged; the manual twin's decides the rest."""
     last = loss[:, -1]
     ceiling = DIVERGED_FACTOR * np.maximum(loss[:, 0], 1)
     bounded = np.isfinite(last) & (last <= ceiling) & (other_loss <= ceiling)
-    conditions = [~bounded, last <= target, _is_descending(loss, steps)]
-    return np.select(conditions, ["diverged", "converged", "descending"], "stalled")
+    # An explosion kills ReLUs, and the last biases then bring the loss back to that of the mean.
+    is_wrecked = (loss > ceiling[:, None]).any(axis=1) & (last >= IDLE_SHARE * constant_loss)
+    conditions = [~bounded, last <= target, _is_descending(loss, steps), is_wrecked]
+    return np.select(conditions, ["diverged", "converged", "descending", "diverged"], "stalled")
 
 
 def _is_descending(loss: Array, steps: Array) -> Array:
@@ -73,7 +76,7 @@ def outcome(settings: Settings, job: Job) -> pa.Table:
 
     per_run = {
         **dict(zip(KEYS, map(np.array, zip(*job.runs, strict=True)), strict=True)),
-        "status": status(loss, state["loss_autodiff"][:, -1], steps, state["target"]),
+        "status": status(loss, state["loss_autodiff"][:, -1], steps, state["target"], settings.constant_loss),
         "verdict": state["verdict"],
         "loss_manual": loss[:, -1],
         "loss_autodiff": state["loss_autodiff"][:, -1],

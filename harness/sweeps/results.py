@@ -1,7 +1,10 @@
 """A results folder, opened."""
 
 import os
-from dataclasses import dataclass
+import shutil
+import tempfile
+import weakref
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,13 +19,15 @@ from harness.folders import as_path
 from harness.problem.dataset import Scaling, class_numbers
 from harness.problem.network import Array
 from harness.problem.weights import to_weights
-from harness.sweeps.manifest import read_manifest
+from harness.sweeps.manifest import NAME, REPORT, TEMPORARY_PREFIX, read_manifest
 from harness.sweeps.settings import KEYS
 from harness.sweeps.summary import summary
 from harness.training import packing
 
 if TYPE_CHECKING:
     import pandas as pd
+
+TABLES = ("runs", "history", "layers", "weights")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,6 +36,7 @@ class Results:
 
     folder: Path
     manifest: dict[str, Any]
+    is_temporary: bool = False  # the folder goes with this object
 
     @cached_property
     def runs(self) -> "pd.DataFrame":
@@ -50,7 +56,7 @@ class Results:
         return frame.astype({"steps_to_converge": "Int64"}) if "steps_to_converge" in frame else frame
 
     def arrow(self, table: str, columns: list[str] | None = None, **equal: Any) -> pa.Table:
-        path = self.folder / f"{one_of('table', table, ('runs', 'history', 'layers', 'weights'))}.parquet"
+        path = self.folder / f"{one_of('table', table, TABLES)}.parquet"
         now = read_manifest(self.folder)
         if now and any(now[part] != self.manifest[part] for part in ("grid", "settings", "data_digest")):
             raise InputError(
@@ -58,12 +64,13 @@ class Results:
                 "the earlier sweep again, which trains nothing that is stored."
             )
         try:
-            if equal:
-                return pyarrow.parquet.read_table(
-                    path, columns=columns, filters=[(k, "in", np.ravel(v).tolist()) for k, v in equal.items()]
-                )
             with pyarrow.parquet.ParquetFile(path) as file:
-                return file.read(columns)
+                for name in (*(columns or ()), *equal):
+                    one_of(f"a column of {table}", name, file.schema_arrow.names)
+                if not equal:
+                    return file.read(columns)
+            filters = [(name, "in", np.ravel(values).tolist()) for name, values in equal.items()]
+            return pyarrow.parquet.read_table(path, columns=columns, filters=filters)
         except (OSError, pa.ArrowException) as error:
             cause = str(error).partition("\n")[0] if path.exists() else "it is not there"
             raise InputError(
@@ -115,6 +122,14 @@ class Results:
     def __repr__(self) -> str:
         return "\n".join(self.findings())
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A copy or a pickle may outlive a temporary folder, so it takes the files along."""
+        if not self.is_temporary:
+            return super().__reduce_ex__(protocol)
+        names = (NAME, "runs.csv", *(f"{table}.parquet" for table in TABLES))
+        opened = {table: frame for table, frame in vars(self).items() if table in TABLES}
+        return _from_files, ({name: (self.folder / name).read_bytes() for name in names},), opened
+
 
 def load(folder: str | os.PathLike[str]) -> Results:
     """Open the folder that a sweep wrote. Nothing in it is run."""
@@ -125,3 +140,23 @@ def load(folder: str | os.PathLike[str]) -> Results:
     if not manifest.get("complete"):
         raise InputError(f"{path}: this sweep has not finished. Run the same command again to resume it.")
     return Results(path.absolute(), manifest)
+
+
+def load_temporary(folder: Path) -> Results:
+    """Like `load`, but the folder is removed with the returned object."""
+    results = replace(load(folder), is_temporary=True)
+    weakref.finalize(results, _discard, folder)
+    return results
+
+
+def _discard(folder: Path) -> None:
+    """Whoever drew a report was given its path, and may have kept nothing else."""
+    if not (folder / REPORT).exists():
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _from_files(files: dict[str, bytes]) -> Results:
+    folder = Path(tempfile.mkdtemp(prefix=TEMPORARY_PREFIX))
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return load_temporary(folder)

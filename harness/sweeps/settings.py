@@ -13,6 +13,7 @@ from harness import limits
 from harness.errors import InputError, real_number, whole_number
 from harness.options import Setup
 from harness.problem.network import Array
+from harness.sweeps import constant
 
 DEFAULT_WIDTHS = (2, 5, 8, 16)
 DEFAULT_DEPTHS = (1, 2, 3)
@@ -81,6 +82,10 @@ class Settings:
 
     def sizes(self, width: int, depth: int) -> tuple[int, ...]:
         return self.setup.problem.sizes(self.hidden(width, depth))
+
+    @cached_property
+    def constant_loss(self) -> float:
+        return constant.constant_loss(self.setup.network, self.setup.problem.y)
 
     @cached_property
     def recorded_steps(self) -> Array:

@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from harness.arrow import to_numpy
 from harness.problem.network import Array
+from harness.sweeps.constant import IDLE_SHARE
 from harness.sweeps.outcome import STATUSES
 from harness.text import counted, listed, printable, upper_bound
 
-IDLE_SHARE = 0.99  # of the loss of predicting the mean
-PARTED = 1e-6  # of drift; for float32, 1e-2
+PARTED = {"float64": 1e-6, "float32": 1e-2}  # a drift or a relative discrepancy that is worth a remark
 
 
 def _largest(values: Array) -> float:
@@ -35,11 +35,13 @@ def summary(table: pa.Table, manifest: dict[str, Any]) -> list[str]:
     opening = (
         f"{counted(len(table), 'run')} of {counted(settings['steps'], 'step')} on {manifest['data']['name']}"
     )
+    saturation = _saturation(runs, settings["dtype"]) if settings["sigmoid"] == "stock" else ""
+    has_cause = bool(saturation) or (runs["verdict"] == "wrong").any()
     lines = [
         f"{opening}: manual {settings['manual']} against jax.grad in {settings['dtype']}.",
-        _agreement(runs, settings["dtype"]),
-        _convergence(runs, settings["l2"]) + _idleness(runs, manifest.get("constant_loss")),
-        _drift(runs, settings["dtype"]),
+        _agreement(runs, settings["dtype"]) + saturation,
+        _convergence(runs, settings) + _idleness(runs, manifest.get("constant_loss"), settings["l2"]),
+        _drift(runs, settings["dtype"], has_cause),
     ]
     for column, best, name in (
         ("holdout_accuracy", np.nanmax, "accuracy"),
@@ -77,12 +79,24 @@ def _agreement(runs: dict[str, Array], dtype: str) -> str:
     return text + "."
 
 
-def _convergence(runs: dict[str, Array], l2: float) -> str:
+def _saturation(runs: dict[str, Array], dtype: str) -> str:
+    """Verdicts are taken at probe weights, so they do not show what the stock sigmoid does in training."""
+    judged = (runs["verdict"] == "correct") & (runs["status"] != "diverged")
+    if not (apart := int((runs["relative_discrepancy"][judged] > PARTED[dtype]).sum())):
+        return ""
+    return (
+        f" But in {counted(apart, 'run')} they differ in training by more than {PARTED[dtype]:g} of a "
+        "layer's gradient. The stock sigmoid does that in saturation: compare with --sigmoid stable."
+    )
+
+
+def _convergence(runs: dict[str, Array], settings: dict[str, Any]) -> str:
     text = f"Training: {_tally(runs['status'], STATUSES)}."
     converged = runs["status"] == "converged"
     if not converged.any():
         longer = "more --steps, " * bool((runs["status"] == "descending").any())
-        penalty = " The loss includes the L2 penalty, so its minimum may be above the target." * bool(l2)
+        penalty = " The loss includes the L2 penalty, so its minimum may be above the target."
+        penalty *= bool(settings["l2"])
         return f"{text} No run ends at the target loss; try {longer}other --lrs or a --target-loss.{penalty}"
     rates, run_rate = np.unique(runs["learning_rate"], return_inverse=True)
     shares = np.bincount(run_rate, converged) / np.bincount(run_rate)
@@ -95,28 +109,30 @@ def _convergence(runs: dict[str, Array], l2: float) -> str:
     }
     best = min(medians, key=medians.__getitem__)
     where = "At learning rate" if len(rates) == 1 else "The best learning rate is"
+    bound = "at most " * bool(settings["batch_size"])  # only recorded steps have a loss on all the rows
     return text + (
-        f" {where} {rates[best]:g}: {shares[best]:.0%} converge, in a median of "
+        f" {where} {rates[best]:g}: {shares[best]:.0%} converge, in a median of {bound}"
         f"{counted(round(medians[best][0]), 'step')}."
     )
 
 
-def _idleness(runs: dict[str, Array], constant_loss: float | None) -> str:
+def _idleness(runs: dict[str, Array], constant_loss: float | None, l2: float) -> str:
     """From a high initial loss, or with a rare class, a network meets the target without using its inputs."""
     converged = runs["loss_manual"][runs["status"] == "converged"]
     if not constant_loss or not (idle := int((converged >= IDLE_SHARE * constant_loss).sum())):
         return ""
+    penalty = ", with the L2 penalty," * bool(l2)
     return (
-        f" But the loss of {counted(idle, 'converged run')} is no better than that of predicting the mean, "
-        f"{constant_loss:.3g}: set a lower --target-loss."
+        f" But the loss of {counted(idle, 'converged run')}{penalty} is no better than that of predicting "
+        f"the mean, {constant_loss:.3g}: set a lower --target-loss."
     )
 
 
-def _drift(runs: dict[str, Array], dtype: str) -> str:
+def _drift(runs: dict[str, Array], dtype: str, has_cause: bool) -> str:
     drift = runs["drift"][runs["status"] != "diverged"]
-    threshold = PARTED if dtype == "float64" else 1e-2
+    threshold = PARTED[dtype]
     if not len(drift):
-        return "Drift: no run stayed finite."
+        return "Drift: not measured, since every run diverged."
     furthest = upper_bound(_largest(drift), 2)
     if not (parted := int((drift > threshold).sum())):
         return f"Drift{_bounded(runs)}: the twins' final weights are at most {furthest} apart."
@@ -124,8 +140,4 @@ def _drift(runs: dict[str, Array], dtype: str) -> str:
         f"Drift{_bounded(runs)}: the twins end more than {threshold:g} apart in {counted(parted, 'run')} "
         f"(at most {furthest})."
     )
-    return (
-        text
-        if (runs["verdict"] == "wrong").any()
-        else text + " Unstable training amplifies rounding; that is no fault."
-    )
+    return text if has_cause else f"{text} Unstable training amplifies rounding; that is no fault."

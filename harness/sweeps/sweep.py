@@ -8,7 +8,6 @@ import platform
 import shutil
 import sys
 import tempfile
-import weakref
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -20,8 +19,7 @@ from harness.errors import InputError, real_number, whole_number
 from harness.folders import as_path, writing_to
 from harness.options import make_setup
 from harness.sweeps import settings as defaults
-from harness.sweeps.constant import constant_loss
-from harness.sweeps.manifest import REPORT, discard_report, read_manifest, write_manifest
+from harness.sweeps.manifest import TEMPORARY_PREFIX, discard_report, read_manifest, write_manifest
 from harness.sweeps.settings import Grid, Settings, make_grid
 from harness.text import counted
 
@@ -96,7 +94,7 @@ def sweep(
         "data": setup.dataset.to_dict() | {"summary": setup.dataset.one_line()},
         "data_digest": setup.problem.digest(),
         "scaling": setup.problem.scaling.to_dict(),
-        "constant_loss": constant_loss(setup.network, setup.problem.y),
+        "constant_loss": settings.constant_loss,
         "versions": {},
     }
     temporary = None
@@ -106,7 +104,7 @@ def sweep(
         digest = hashlib.sha256(json.dumps([manifest["settings"], manifest["data_digest"]]).encode())
         folder = as_path("under", under) / f"{Path(setup.dataset.name).stem}-{digest.hexdigest()[:8]}"
     else:
-        temporary = tempfile.mkdtemp(prefix="harness-")
+        temporary = tempfile.mkdtemp(prefix=TEMPORARY_PREFIX)
         folder = Path(temporary)
     if "data" in options:
         for line in (setup.dataset.one_line(), *setup.dataset.notices):
@@ -115,25 +113,16 @@ def sweep(
                 line,
             )
 
-    from harness.sweeps.results import load
+    from harness.sweeps.results import load, load_temporary
 
     try:
         with writing_to(folder):
             _fill(folder, manifest, settings, grid, jobs, scheduler, progress)
-        results = load(folder)
+        return load_temporary(folder) if temporary else load(folder)
     except BaseException:
         if temporary:
             shutil.rmtree(temporary, ignore_errors=True)
         raise
-    if temporary:
-        weakref.finalize(results, _discard, folder)
-    return results
-
-
-def _discard(folder: Path) -> None:
-    """Whoever drew a report was given its path, and may have kept nothing else."""
-    if not (folder / REPORT).exists():
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _require_room(settings: Settings, grid: Grid, workers: int) -> None:

@@ -77,7 +77,7 @@ def _compile(
     def traced(function: Callable[..., Any]) -> Traced:
         return jax.jit(function, donate_argnums=donated).trace(*arguments)
 
-    with autodiff.full_precision():
+    with autodiff.own_settings():
         # The hints only save time, so a version of XLA that rejects them does without.
         try:
             if jax.default_backend() != "cpu":
@@ -110,7 +110,7 @@ def _shared(build: Callable[[Shape], Any]) -> Callable[[Shape], Any]:
 
 @_shared
 def training_kernel(shape: Shape) -> Any:
-    """(spent pieces, tiles, x, y, keep) -> `Trained`. Call it in full precision."""
+    """(spent pieces, tiles, x, y, keep) -> `Trained`. Call it in `own_settings`."""
     return _compile(
         shape,
         partial(train, shape, Hints()),
@@ -123,7 +123,7 @@ def training_kernel(shape: Shape) -> Any:
 
 @_shared
 def loss_kernel(shape: Shape) -> Any:
-    """(each side's weights, how many runs they hold, x, y) -> losses. Call it in full precision."""
+    """(each side's weights, how many runs they hold, x, y) -> losses. Call it in `own_settings`."""
     _, x, y, _ = _argument_types(replace(shape, batch=None))
     weights = jax.ShapeDtypeStruct((shape.loss_capacity, shape.parameters), x.dtype)
     return _compile(

@@ -23,7 +23,7 @@ def losses(shape: Shape, problem: Problem, snapshots: dict[str, Array]) -> dict[
         for side in shape.loss_sides
     }
     kernel, tables = loss_kernel(shape), on_device(problem, dtype, rows_first=False)
-    with autodiff.full_precision():
+    with autodiff.own_settings():
         found = [
             kernel({side: filled[side][leg] for side in filled}, np.uint32(runs), *tables)
             for leg in range(legs)

@@ -48,6 +48,6 @@ def on_device(problem: Problem, dtype: str, *, rows_first: bool) -> list[Array]:
     copies, key = _copies.setdefault(problem, {}), (rows_first, dtype)
     if key not in copies:
         tables = (table.T if rows_first else table for table in (problem.x, problem.y))
-        with autodiff.full_precision():
+        with autodiff.own_settings():
             copies[key] = [jax.device_put(in_corner(table, aligned(table.shape, dtype))) for table in tables]
     return copies[key]

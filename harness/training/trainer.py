@@ -138,7 +138,7 @@ class Trainer:
     def _run(self, tiles: Tiles, keep: int) -> Trained:
         kernel, types = training_kernel(self.shape), reusable_types(self.shape)
         spent = self.spent.take(types) if types else []
-        with autodiff.full_precision():
+        with autodiff.own_settings():
             found: Trained = kernel(spent, tiles, *self.tables, self.real.type(keep))
         if not spent:
             return found._replace(weights=found.weights[0])

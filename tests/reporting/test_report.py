@@ -1,7 +1,9 @@
 import gc
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -140,3 +142,28 @@ def test_a_median_far_below_its_bands_other_edge_stays_in_view(monkeypatch, tmp_
     monkeypatch.setattr(curves, "_legend", lambda ax, *_: drawn.append(ax))
     curves.gradient_norm(results, tmp_path / "norm")
     assert drawn[0].get_ylim()[0] < drawn[0].lines[0].get_ydata().min()
+
+
+def test_an_infinite_share_of_a_lost_gradient_is_not_called_diverged(drawn):
+    options = {"init": "uniform", "bias": False, "sigmoid": "stock", "lrs": 1, "seeds": 1, "steps": 5}
+    results = harness.sweep(widths=128, depths=2, **options)
+    assert (results.runs.status[0], results.runs.relative_discrepancy[0]) == ("stalled", np.inf)
+    assert drawn(results, "discrepancy")[0].get_yticklabels()[-1].get_text() == "off scale"
+
+
+def test_the_report_is_of_the_stored_tables(tmp_path):
+    results = harness.sweep(widths=2, depths=1, lrs=1, seeds=1, steps=1, out=tmp_path)
+    results.runs["loss_manual"] = -777.0
+    assert "<td>-777" not in harness.report(results).read_text("utf-8")
+
+
+def test_threads_draw_in_turn_and_leave_matplotlib_as_it_was(tmp_path):
+    def one_figure(name):
+        with harness.figure(tmp_path / name) as axes:
+            harness.log_scale(axes, [1e-9, 1])
+
+    before = dict(matplotlib.rcParams.copy())
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(one_figure, "abc"))
+    assert dict(matplotlib.rcParams.copy()) == before
+    assert len({(tmp_path / f"{name}.png").read_bytes() for name in "abc"}) == 1

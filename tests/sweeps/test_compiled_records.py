@@ -102,7 +102,7 @@ def test_measures_keep_extreme_and_missing_values(compiled):
         tensors = [array[:30], array[30:]]
         return *measures.size_and_norm(tensors), measures.largest_gap(tensors, [-t for t in tensors])
 
-    with autodiff.full_precision():
+    with autodiff.own_settings():
         if compiled:
             shape = Shape(make_setup().network, (3, 5, 1), 1, None, 0, compiled_records=True)
             options = xla_options.training_options(shape) if jax.default_backend() == "cpu" else {}

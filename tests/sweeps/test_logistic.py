@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import harness
-from harness.autodiff import full_precision
+from harness.autodiff import own_settings
 from harness.training import compiler, logistic
 
 SWEEP = {"widths": 3, "depths": 1, "lrs": 0.1, "seeds": 1, "steps": 5}
 
 
 def replaced(function, z):
-    with full_precision():
+    with own_settings():
         return np.asarray(logistic.lower_with_logistic(jax.jit(function).trace(z)).compile()(z))
 
 
@@ -45,7 +45,7 @@ def test_a_fault_in_it_is_seen_and_moves_the_autodiff_twin_alone(request):
     assert (sound.verdict, run.verdict) == ("correct", "wrong")
     assert run.loss_manual == pytest.approx(sound.loss_manual, rel=1e-14, abs=0)
     assert run.drift > 1e-13 > sound.drift
-    with full_precision():
+    with own_settings():
         assert jax.jit(jax.lax.logistic)(0.0) == 0.5
 
 

@@ -1,8 +1,11 @@
 """What a finished sweep predicts and says."""
 
+import copy
+import pickle
 import shutil
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,12 +100,14 @@ def test_a_folder_without_its_scaling_gets_it_from_the_same_sweep(tmp_path):
         ([2, 1, 9, 8, 7, 6, 5], "descending"),
         ([5, 9, 3, 9, 3, 9, 4], "stalled"),
         ([9, 5, 4, 4, 4, 4, 4], "stalled"),
+        ([9, 1e50, 5, 5, 5, 5, 5], "diverged"),
+        ([9, 1e50, 4, 4, 4, 4, 4], "stalled"),
     ],
-    ids=["smooth", "noisy", "recovering", "oscillating", "flat"],
+    ids=["smooth", "noisy", "recovering", "oscillating", "flat", "wrecked", "recovered"],
 )
-def test_an_oscillating_run_is_not_descending(losses, expected):
+def test_the_status_follows_the_whole_curve(losses, expected):
     loss = np.array([losses], float)
-    assert status(loss, loss[:, -1], np.arange(7), np.zeros(1))[0] == expected
+    assert status(loss, loss[:, -1], np.arange(7), np.zeros(1), constant_loss=5)[0] == expected
 
 
 @pytest.mark.parametrize("loss", ["half-squared", "binary-cross-entropy", "categorical-cross-entropy"])
@@ -130,3 +135,45 @@ def test_the_summary_says_what_it_leaves_out():
     assert text.count("where training did not diverge") == 3
     assert "includes the L2 penalty" in text
     assert "(relative " in str(harness.sweep(lrs=1e-20, activation="linear", init_scale=1e3, **options))
+
+
+def test_the_summary_tells_when_the_stock_sigmoid_parts_the_gradients():
+    options = {"init": "uniform", "bias": False, "widths": 128, "depths": 2, "lrs": 1, "seeds": 1, "steps": 5}
+    assert "in 1 run they differ in training" in str(harness.sweep(sigmoid="stock", **options))
+    assert "differ" not in str(harness.sweep(sigmoid="stock", **options | {"init": "glorot"}))
+
+
+def small_sweep(**options):
+    return harness.sweep(problem="xor", widths=2, depths=1, lrs=1, seeds=2, steps=5, **options)
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_copy_outlives_a_temporary_folder(copied):
+    results = small_sweep()
+    first, history = results.folder, results.read("history")
+    results.runs["note"] = "mine"
+    results = copied(results)
+    assert not first.exists()
+    assert results.history.equals(history)
+    assert "note" in results.runs
+    second = results.folder
+    del results
+    assert not second.exists()
+
+
+def test_an_unknown_column_is_named():
+    results = small_sweep()
+    with pytest.raises(harness.InputError, match=r"one of width, .* got 'widht'"):
+        results.read("runs", ["widht"])
+    with pytest.raises(harness.InputError, match="got 'lr'"):
+        results.read("runs", lr=1)
+
+
+def test_the_hosts_debugging_settings_do_not_reach_a_diverging_run():
+    jax.config.update("jax_debug_nans", True)  # not the context manager, which other threads would not see
+    try:
+        assert set(small_sweep(output="linear", activation="linear", init_scale=1e200).runs.status) == {
+            "diverged"
+        }
+    finally:
+        jax.config.update("jax_debug_nans", False)
