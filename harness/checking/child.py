@@ -101,12 +101,12 @@ class _Run:
                 if self.hooks.locked or not cell.may_fail:
                     raise
                 self.passed_over.append(self.failure(error))
-                self.hooks.depth = 0
+                self.hooks.leave_every_loop()
 
     def finish(self, seen: Observation) -> NoReturn:
         if self.passed_over and not (seen.steps or seen.seen or seen.failure):
             seen.failure = self.passed_over.pop(0)
-        seen.unrun = self.describe(place) if (place := self.unrun.first()) else ""
+        seen.unrun = self.describe(place) if (place := self.unrun.first()) else None
         seen.imported = self.imported
         seen.notes = [
             f"A cell was passed over. It fails at {single_spaced(one)}." for one in self.passed_over

@@ -99,6 +99,10 @@ class Hooks(Recorder):
             self.cut_at = time.monotonic() + PASSING_SECONDS
         return value
 
+    def leave_every_loop(self) -> None:
+        """After an exception, which leaves a comprehension without reporting its end."""
+        self.depth = 0
+
     def is_watching(self) -> bool:
         """Not once the program has gone on from a short training to another loop."""
         return not self.locked or self.entries == self.locked.observer.observation.entry

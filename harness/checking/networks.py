@@ -39,7 +39,8 @@ def observe_all(observe: Callable[[Mapping[int, int]], Observation]) -> list[Obs
         if len(found) == MOST_NETWORKS:
             return [*found, Observation(failure=f"{found[-1].unrun}\nIt comes after {len(found)} networks.")]
         later = observe({seen.entry: seen.depth for seen in found})
-        may_train = later.unrun != "" if later.failure else _layers(later) > max(map(_layers, found))
+        is_deeper = _layers(later) > max(map(_layers, found))
+        may_train = (later.unrun or later.was_stopped) if later.failure else is_deeper
         if not (later.entry or may_train):
             break
         found.append(later)

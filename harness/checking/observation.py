@@ -41,7 +41,8 @@ class Observation:
     failure: str | None = None  # why the program did not run
     entry: int = 0  # which entry into an outermost loop, counted from 1, trains the network
     depth: int = 0  # of its training loop, from 1 for the outermost
-    unrun: str | None = None  # a line that looks like training and has not run; "" for none, if known
+    unrun: str | None = None  # a line that looks like training and has not run
+    was_stopped: bool = False  # from outside, so that nothing is known of what it ran
     imported: list[str] = field(default_factory=list)  # the neighbours that ran, relative to the program
     notes: list[str] = field(default_factory=list)  # on how it was run
 

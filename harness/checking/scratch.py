@@ -119,4 +119,5 @@ def observe_file(
         if not stopped:
             with suppress(OSError, ValueError, TypeError):
                 return Observation.from_json(output.read_text("utf-8"))
-        return Observation(failure=stopped or f"Its process ended abruptly, with code {process.returncode}.")
+        cause = stopped or f"Its process ended abruptly, with code {process.returncode}."
+        return Observation(failure=cause, was_stopped=True)
