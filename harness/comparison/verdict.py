@@ -66,6 +66,7 @@ def judge(manual: Sequence[Layer], reference: Sequence[Layer], rounding: Roundin
 
     u = unit_roundoff(dtype)
     sound = finite & ~rounding.unstable
+    resolution = np.where(rounding.unstable, np.inf, resolution)  # no error of any size is called wrong there
     wrong = np.array(outside) & sound
     resolved = sound & (resolution <= u**0.5).all(axis=0)
     verdict = np.select([wrong.any(axis=0), resolved], ["wrong", "correct"], "inconclusive")

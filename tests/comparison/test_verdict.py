@@ -209,3 +209,10 @@ def test_a_float32_function_is_judged_in_float32():
     assert harness.compare(jax.grad(lambda *all_three: 1.01 * loss(*all_three))).verdict == "wrong"
     with pytest.raises(harness.InputError, match="got float32"):
         harness.compare(jax.grad(loss), dtype="float64")
+
+
+def test_no_resolution_is_promised_where_no_error_would_be_called_wrong():
+    weights = harness.initial_weights([3, 5, 1])
+    weights[0][0][0] *= 1e15
+    found = harness.compare(altered(1, np.negative), init=weights)
+    assert (found.verdict, found.resolution) == ("inconclusive", np.inf)
