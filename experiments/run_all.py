@@ -42,7 +42,7 @@ def write_up(out: Path) -> None:
 def run(out: Path, quick: bool) -> None:
     for name in EXPERIMENTS:
         began = time.monotonic()
-        (out / name).mkdir(exist_ok=True)
+        study.claim(out / name)
         import_module(name).run(out / name, quick)
         print(f"{name}: {time.monotonic() - began:.0f} s", flush=True)
     write_up(out)

@@ -9,16 +9,31 @@ import pandas as pd
 import seaborn as sns
 
 RESULTS = Path(__file__).resolve().parents[1] / "results"
+QUICK = Path("sweeps", "quick")
+MARKER = ".harness-study"  # says that a folder's files are ours to replace
 
 
 def main(run: Callable[[Path, bool], Any], name: str = "") -> None:
     parser = argparse.ArgumentParser(description=run.__globals__["__doc__"])
     parser.add_argument("--quick", action="store_true", help="a small version, to see that it works")
-    parser.add_argument("--out", type=Path, default=RESULTS / name, help=f"default: results/{name}")
+    parser.add_argument("--out", type=Path, help=f"default: results/{name}, or {QUICK / name} with --quick")
     arguments = parser.parse_args()
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    run(arguments.out, arguments.quick)
-    print(f"Wrote {arguments.out}")
+    out = arguments.out or (QUICK if arguments.quick else RESULTS) / name
+    if not (out.resolve().is_relative_to(RESULTS) or _is_ours(out)):
+        parser.error(f"{out} holds other files. Choose a new or empty --out.")
+    claim(out)
+    run(out, arguments.quick)
+    print(f"Wrote {out}")
+
+
+def claim(out: Path) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    (out / MARKER).touch()
+
+
+def _is_ours(out: Path) -> bool:
+    """Whether it is new or empty, or an experiment has written there."""
+    return (out / MARKER).exists() or not out.exists() or (out.is_dir() and not any(out.iterdir()))
 
 
 def median_and_range(ax: Any, table: pd.DataFrame, x: str, y: str, **style: Any) -> None:

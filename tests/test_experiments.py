@@ -8,6 +8,7 @@ from pathlib import Path
 import depth
 import pandas as pd
 import pytest
+import study
 import tutorial
 import update_order
 from run_all import EXPERIMENTS
@@ -33,8 +34,8 @@ def test_write_up_and_figures(out):
 
 
 def test_a_script_runs_by_itself(python, tmp_path):
-    assert python(SCRIPTS / "width.py", "--quick", "--out", tmp_path).returncode == 0
-    assert (tmp_path / "runs.csv").exists()
+    assert python(SCRIPTS / "width.py", "--quick", cwd=tmp_path).returncode == 0
+    assert (tmp_path / "sweeps/quick/width/runs.csv").exists()  # and not over the full results
 
 
 def test_the_survey_times_a_grid(python):
@@ -126,3 +127,11 @@ def test_trainability(out):
         > runs[runs.status == "converged"].learning_rate.median()
     )
     assert set(runs.verdict) == {"correct"}
+
+
+def test_a_folder_with_other_files_is_left_alone(tmp_path, monkeypatch):
+    (tmp_path / "README.md").write_text("mine")
+    monkeypatch.setattr(sys, "argv", ["run_all.py", "--out", str(tmp_path)])
+    with pytest.raises(SystemExit, match="2"):
+        study.main(lambda out, quick: (out / "README.md").write_text("results"))
+    assert (tmp_path / "README.md").read_text() == "mine"

@@ -1,9 +1,11 @@
 """Runs in the child process: execute the user's program under the hooks and write the observation.
 
-Arguments: the program's path, the file to write, the code of --step, and the loops that have been judged.
+Arguments: the program's path, the file to write, the code of --step, the loops that have been judged, and
+the seconds after which it ends even if no one is left to stop it.
 """
 
 import builtins
+import faulthandler
 import json
 import linecache
 import os
@@ -80,7 +82,14 @@ class _Run:
         where = self.describe((*own[-1], 0)) if own else ""
         if "input(" in where:
             cause += ". Give its answers with --stdin"
-        return f"{where}\n{type(error).__name__}: {cause}".strip().replace(f"{self.path.parent}{os.sep}", "")
+        return self.without_own_paths(f"{where}\n{type(error).__name__}: {cause}".strip())
+
+    def without_own_paths(self, text: str) -> str:
+        """A grader passes these messages on."""
+        near = {folder: "../" * up for up, folder in enumerate(self.path.parents[:3])}
+        for folder, short in (near | {Path(sys.prefix): "", Path.home(): "~/"}).items():
+            text = text.replace(f"{folder}{os.sep}", short)
+        return text
 
     def neighbour(self, source: bytes, file: str) -> CodeType:
         self.imported.append(os.path.relpath(file, self.path.parent))
@@ -140,4 +149,5 @@ def main(path: Path, output: Path, step: str, judged: dict[int, int]) -> NoRetur
 
 if __name__ == "__main__":
     _keep_alive = sys.modules["__main__"]
+    faulthandler.dump_traceback_later(float(sys.argv[5]), exit=True)
     main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], dict(json.loads(sys.argv[4])))

@@ -23,11 +23,24 @@ UNREAD_SUFFIXES = (".zip", ".rar", ".7z", ".tar", ".tar.gz", ".tgz", ".py.txt", 
 _NO_SUBMISSION = re.compile(r"\.|__|checks$|data(sets?)?\b", re.IGNORECASE)
 
 
+def _is_submitted(root: Path, folder: Path) -> bool:
+    """A student's whole folder may be a link. Links further down, or back up, could go round in circles."""
+    return not folder.is_symlink() or (
+        folder.parent == root and not root.resolve().is_relative_to(folder.resolve())
+    )
+
+
 def _submissions(root: Path) -> list[Path]:
     found = []
-    for folder, folders, files in root.walk():
+    for folder, folders, files in root.walk(follow_symlinks=True):
         installed = INSTALLED_FOLDERS if "pyvenv.cfg" in files else ()
-        folders[:] = [name for name in folders if not name.startswith((".", "__")) and name not in installed]
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith((".", "__"))
+            and name not in installed
+            and _is_submitted(root, folder / name)
+        ]
         found += [folder / name for name in files if name.lower().endswith(SUFFIXES) and name[0] != "."]
         limits.at_most("files", len(found), MOST_FILES, "Check a smaller folder.")
     if not found:
@@ -36,18 +49,19 @@ def _submissions(root: Path) -> list[Path]:
 
 
 def _unreadable(root: Path, files: list[Path]) -> dict[Path, Check]:
-    """What was handed in without code: an archive beside the others, or a folder where each has one."""
+    """What was handed in without code: an archive beside the others, or a folder where most have one."""
     with_code = {file.relative_to(root).parts[0] for file in files}
-    has_one_each = all(file.parent != root for file in files)
+    most_have_folders = 2 * sum(file.parent == root for file in files) < len(with_code)
     found = {}
     for path in root.iterdir():
         if path.name in with_code or _NO_SUBMISSION.match(path.name):
             continue
         if path.is_file() and path.name.lower().endswith(UNREAD_SUFFIXES):
             found[path] = "it is no .py file or notebook. Unpack or rename it."
-        elif has_one_each and path.is_dir() and not (path / "pyvenv.cfg").exists():
-            names = listed(sorted(inside.name for inside in path.iterdir())) or "nothing"
-            found[path] = f"it holds no .py file or notebook, but {names}."
+        elif path.is_dir() and not (path / "pyvenv.cfg").exists():
+            names = sorted(inside.name for inside in path.iterdir())
+            if most_have_folders or any(name.lower().endswith(UNREAD_SUFFIXES) for name in names):
+                found[path] = f"it holds no .py file or notebook, but {listed(names) or 'nothing'}."
     return {path: Check("could-not-run", why) for path, why in found.items()}
 
 

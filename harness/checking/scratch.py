@@ -12,6 +12,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from threading import TIMEOUT_MAX
 
 import psutil
 
@@ -19,6 +20,7 @@ import harness
 from harness.checking.observation import Observation
 
 LATER_SHARE = 1 / 3  # of the timeout, for each further run
+ORPHAN_SECONDS = 2  # past its time, after which a child ends by itself
 MOST_NAMED_BYTES = 1_000_000_000
 MOST_OTHER_BYTES = 50_000_000
 MOST_OTHER_FILES = 1_000
@@ -100,14 +102,15 @@ def observe_file(
             "OMP_NUM_THREADS": "1",
         }
         command = [sys.executable, "-P", "-m", "harness.checking.child", str(copy), str(output), step]
-        command.append(json.dumps(list(judged.items())))
+        seconds = timeout * (LATER_SHARE if judged else 1)
+        command += [json.dumps(list(judged.items())), str(min(seconds + ORPHAN_SECONDS, TIMEOUT_MAX))]
         with answers.open("rb") as keyboard:
             process = subprocess.Popen(
                 command, cwd=copy.parent, env=environment, stdin=keyboard,
                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True,
             )  # fmt: skip
         try:
-            stopped = _wait(process, timeout * (LATER_SHARE if judged else 1), memory)
+            stopped = _wait(process, seconds, memory)
         finally:
             for member in _family(process) if process.returncode is None else []:
                 with suppress(psutil.Error):

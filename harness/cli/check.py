@@ -34,7 +34,7 @@ def main(path: str, as_json: bool = False, **options: Any) -> int:
     from harness.reporting.grading import summarise, write_grading
 
     out = options.pop("out", Path("checks", Path(path).resolve().name))
-    checks = write_grading(out, lambda: harness.check_folder(path, **options))
+    checks = write_grading(out, Path(path), lambda: harness.check_folder(path, **options))
     print(json.dumps([check.to_dict() for check in checks], indent=1) if as_json else summarise(checks, out))
     verdicts = {check.verdict for check in checks}
     return EXIT_CODES[

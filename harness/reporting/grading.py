@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.checking.result import Check
+from harness.edits import keeping_edits
 from harness.folders import as_path, require_unused, write_text, writing_to
 from harness.manual.faults import FIXES
 from harness.reporting.html import write_page
@@ -35,7 +36,7 @@ def _tally(checks: Sequence[Check]) -> str:
     )
 
 
-def write_grading(out: object, run_checks: Callable[[], list[Check]]) -> list[Check]:
+def write_grading(out: object, checked: Path, run_checks: Callable[[], list[Check]]) -> list[Check]:
     """Refuse a bad folder before the checks run, then write checks.csv and checks.html into it."""
     folder = as_path("out", out)
     if not (folder / MARKER).exists():
@@ -56,7 +57,7 @@ def write_grading(out: object, run_checks: Callable[[], list[Check]]) -> list[Ch
             " ".join(check.notes),
         ]
         writer.writerow(spreadsheet_text(printable((cell or "").replace("\n", " "))) for cell in cells)
-    with writing_to(folder):
+    with writing_to(folder), keeping_edits(folder, [folder / TABLE, folder / PAGE], str(checked.resolve())):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / MARKER).touch()
         write_text(folder / TABLE, table.getvalue())

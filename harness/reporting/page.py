@@ -7,10 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from harness.edits import keeping_edits
 from harness.folders import writing_to
 from harness.reporting import second_process
 from harness.reporting.html import write_page
-from harness.sweeps.manifest import REPORT, figure_paths
+from harness.sweeps.manifest import REPORT, figure_paths, report_paths
 from harness.sweeps.outcome import HELD_OUT, STATUSES
 from harness.sweeps.results import Results, load
 from harness.text import listed, short_labels
@@ -29,7 +30,7 @@ def report(results: Results | str | os.PathLike[str]) -> Path:
 
 def _write(results: Results) -> Path:
     manifest, runs = results.manifest, results.runs
-    with writing_to(results.folder):
+    with writing_to(results.folder), keeping_edits(results.folder, report_paths(results.folder)):
         figures = _figures(results)
         groupings = {
             "learning rate": ["learning_rate"],

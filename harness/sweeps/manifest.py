@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.edits import keeping_edits
 from harness.errors import InputError
 from harness.folders import write_text
 
@@ -87,7 +88,12 @@ def figure_paths(folder: Path, name: str) -> list[Path]:
     return [folder / "figures" / f"{name}.{kind}" for kind in ("png", "pdf")]
 
 
+def report_paths(folder: Path) -> list[Path]:
+    return [folder / REPORT, *(path for name in FIGURES for path in figure_paths(folder, name))]
+
+
 def discard_report(folder: Path) -> None:
     """Remove the page and figures of an earlier grid, which the tables are about to contradict."""
-    for path in (folder / REPORT, *(path for name in FIGURES for path in figure_paths(folder, name))):
-        path.unlink(missing_ok=True)
+    with keeping_edits(folder, paths := report_paths(folder)):
+        for path in paths:
+            path.unlink(missing_ok=True)

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
+from harness.edits import LEDGER
 from harness.errors import InputError, one_of
 from harness.evaluate import predict
 from harness.folders import as_path
@@ -126,7 +127,7 @@ class Results:
         """A copy or a pickle may outlive a temporary folder, so it takes the files along."""
         if not self.is_temporary:
             return super().__reduce_ex__(protocol)
-        names = (NAME, "runs.csv", *(f"{table}.parquet" for table in TABLES))
+        names = (NAME, LEDGER, "runs.csv", *(f"{table}.parquet" for table in TABLES))
         opened = {table: frame for table, frame in vars(self).items() if table in TABLES}
         return _from_files, ({name: (self.folder / name).read_bytes() for name in names},), opened
 

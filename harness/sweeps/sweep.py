@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Any
 
 import harness
 from harness import limits
+from harness.edits import keeping_edits
 from harness.errors import InputError, real_number, whole_number
 from harness.folders import as_path, writing_to
 from harness.options import make_setup
 from harness.sweeps import settings as defaults
 from harness.sweeps.manifest import TEMPORARY_PREFIX, discard_report, read_manifest, write_manifest
-from harness.sweeps.settings import Grid, Settings, make_grid
+from harness.sweeps.settings import Grid, Run, Settings, make_grid
 from harness.text import counted
 
 if TYPE_CHECKING:
@@ -155,6 +156,8 @@ def _fill(
         from harness.sweeps.tables import write_tables
 
         runs, before = grid.runs(), read_manifest(folder) or {}
+        if before["complete"] and before["grid"] != manifest["grid"]:
+            _require_stored(folder, set(Grid(**before["grid"]).runs()).difference(runs, store.places))
         missing = [run for run in runs if run not in store.places]
         if kept := len(runs) - len(missing):
             logger.info("Found %s stored; %s to train.", counted(kept, "run"), f"{len(missing):,}")
@@ -186,8 +189,18 @@ def _fill(
         if before["grid"] != manifest["grid"]:
             write_manifest(folder, before | {"complete": False})
             discard_report(folder)
-        write_tables(folder, store, settings, runs)
+        with keeping_edits(folder, [folder / "runs.csv", folder / "runs.parquet"]):
+            write_tables(folder, store, settings, runs)
         write_manifest(folder, manifest | {"complete": True})
+
+
+def _require_stored(folder: Path, only_in_tables: set[Run]) -> None:
+    if only_in_tables:
+        lost = counted(len(only_in_tables), "run")
+        raise InputError(
+            f"{folder}: this grid's tables would replace the only copy of {lost}, which store/ lacks. "
+            "Choose another --out, or a grid that includes the earlier one."
+        )
 
 
 def _versions() -> dict[str, str]:

@@ -141,3 +141,38 @@ def test_a_folder(command, tmp_path):
     assert "update-first (1)</h2>" in page
     assert "<script>" not in page
     assert "holds other files" in command("check", folder, "--out", folder)[2]
+
+
+def test_grades_and_another_class_of_the_same_name_are_kept(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for file in map(Path, ("a/class/ann.py", "b/class/bob.py")):
+        file.parent.mkdir(parents=True)
+        file.write_text("1 / 0")
+    out = Path("checks/class")
+    command("check", "a/class")
+    command("check", "a/class")
+    assert not (out / "kept").exists()
+    assert "checks.csv" in command("check", "b/class")[2]
+    (out / "checks.csv").write_text("bob.py,B+")
+    command("check", "b/class")
+    first, second = sorted((path.read_text() for path in out.glob("kept/*.csv")), key=len)
+    assert (first, "ann.py" in second) == ("bob.py,B+", True)
+
+
+def test_linked_and_zipped_students_have_rows_without_the_graders_paths(tmp_path):
+    for name in ("class/carl", "elsewhere"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "class/ann.py").write_text("import os\nopen(os.path.expanduser('~/no such.csv'))")
+    (tmp_path / "elsewhere/net.py").write_text("import os\nopen(os.path.abspath('../none.csv'))")
+    (tmp_path / "class/carl/hw.zip").touch()
+    (tmp_path / "class/bob").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "class/up").symlink_to(tmp_path / "class")
+    found = {one.file: one.summary for one in harness.check_folder(tmp_path / "class")}
+    assert list(found)[:3] == ["ann.py", "bob/net.py", "carl"]
+    assert found["ann.py"].endswith("'~/no such.csv'")
+    assert found["bob/net.py"].endswith("'../none.csv'")
+
+
+def test_a_program_ends_by_itself_if_nothing_stops_it(check, monkeypatch):
+    monkeypatch.setattr("harness.checking.scratch._wait", lambda process, *_: process.wait(60) and None)
+    assert "ended abruptly" in check("import time\ntime.sleep(100)", timeout=0.1).summary
