@@ -57,8 +57,8 @@ def check_object(
     """Judge a live model: `step(x, y)` makes one update of the weights in `model`, and `forward(x)` predicts.
 
     `x` and `y` are one batch, in whatever form the callables take. `loss` is the intended loss; without it,
-    the loss is inferred from the updates. The weights must be NumPy arrays or lists. All that `model` holds
-    is put back afterwards.
+    the loss is inferred from the updates. The weights must be NumPy arrays or lists. The arrays, lists,
+    dicts and attributes that `model` holds are put back afterwards.
 
     >>> w = [np.array([[0.3, -0.2]])]
     >>> def step(x, y):

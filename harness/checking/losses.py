@@ -9,11 +9,16 @@ from harness.checking.trace import Pool, Trace
 from harness.problem.network import Array, Layer
 
 EXACT = 1e-11  # float32 is too coarse to tell a penalty from a coincidence
+ROUND_MARGIN = 1_000
 
 
 def reported_losses(trace: Trace, batch: Batch, layers: Sequence[Layer]) -> dict[str, float]:
     """The losses whose value on this batch, as a sum or a mean, the step computed; each with its `l2`."""
     p, y = batch.prediction, batch.y
+    closeness = max(trace.closeness, 1e-7)
+    # Tiny weights predict a half. Losses are then round numbers, which turn up in any program.
+    if (abs(p - np.rint(4 * p) / 4) < ROUND_MARGIN * closeness).all():
+        return {}
     totals = {
         "squared": ((p - y) ** 2).sum(),
         "binary-cross-entropy": abs((y * np.log(p) + (1 - y) * np.log1p(-p)).sum()),
@@ -23,7 +28,7 @@ def reported_losses(trace: Trace, batch: Batch, layers: Sequence[Layer]) -> dict
         del totals["squared"]
     scalars = [*trace.scalars, *(array.item() for array in trace.arrays if array.size == 1)]
     numbers, rows = abs(np.array(scalars, float)), p.shape[1]
-    pool = Pool(numbers, max(trace.closeness, 1e-7))
+    pool = Pool(numbers, closeness)
     shares = np.outer([1, 0.5], [1, 1 / rows, 1 / p.size]).ravel()
     return {
         name: max(2 * _penalty_factor(numbers, total * share, layers) / (share * rows) for share in found)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
-from types import CellType, FrameType, FunctionType, MethodType, ModuleType
+from types import CellType, FrameType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -40,10 +40,11 @@ def attributes(node: Any) -> dict[str, Any]:
         return {}
     if type(node).__module__.partition(".")[0] in OPAQUE_PACKAGES:
         return {}
-    slots = [name for kind in type(node).__mro__ for name in vars(kind).get("__slots__", ())]
+    with_slots = (vars(kind) for kind in type(node).__mro__ if "__slots__" in vars(kind))
+    slots = [name for kind in with_slots for name, one in kind.items() if type(one) is MemberDescriptorType]
     found = dict(getattr(node, "__dict__", {}))
     for name in ["cell_contents"] if isinstance(node, CellType) else slots:
-        with suppress(AttributeError, ValueError, TypeError):  # it is empty, or native code hides it
+        with suppress(AttributeError, ValueError):  # it is empty
             found[name] = getattr(node, name)
     return _without_dunders(found)
 

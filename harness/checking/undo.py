@@ -1,5 +1,9 @@
-"""Leave a live model as it was found, whatever its steps and our planted weights have done to it."""
+"""Leave a live model as it was found, whatever its steps and our planted weights have done to it.
 
+Only what has changed is written, since much that a model holds is not meant to be.
+"""
+
+import random
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -37,35 +41,49 @@ def _reachable(model: Any) -> list[Any]:
 def _restorer(node: Any) -> Callable[[], object]:
     match node:
         case np.ndarray():
-            return partial(np.copyto, node, node.copy()) if node.flags.writeable else lambda: None
+            return partial(_rewrite, node, node.copy()) if node.flags.writeable else lambda: None
         case list() | deque():
             return partial(_refill, node, list(node))
         case dict():
-            return partial(_rekey, node, dict(node))
+            return partial(_reassign, partial(dict, node), node.__setitem__, node.__delitem__, dict(node))
         case np.random.Generator():
             return partial(setattr, node.bit_generator, "state", node.bit_generator.state)
         case np.random.RandomState():
             return partial(node.set_state, node.get_state(legacy=False))
+        case _ if type(node) is random.Random:
+            return partial(node.setstate, node.getstate())
         case _ if hasattr(type(node), "copy_"):  # PyTorch's tensors are not judged, but a step moves them
-            return partial(node.detach().copy_, node.detach().clone())
-    return partial(_rebind, node, attributes(node))
+            return partial(_rewrite_tensor, node, node.detach().clone())
+    base: Any = type if isinstance(node, type) else object  # whose methods a frozen class cannot refuse
+    put, delete = partial(base.__setattr__, node), partial(base.__delattr__, node)
+    return partial(_reassign, partial(attributes, node), put, delete, attributes(node))
+
+
+def _rewrite(array: np.ndarray, before: np.ndarray) -> None:
+    if array.tobytes() != before.tobytes():
+        np.copyto(array, before)
+
+
+def _rewrite_tensor(tensor: Any, before: Any) -> None:
+    if not tensor.equal(before):
+        tensor.detach().copy_(before)
 
 
 def _refill(items: list[Any] | deque[Any], before: list[Any]) -> None:
-    items.clear()
-    items.extend(before)
+    if list(map(id, items)) != list(map(id, before)):
+        items.clear()
+        items.extend(before)
 
 
-def _rekey(entries: dict[Any, Any], before: dict[Any, Any]) -> None:
-    for key in entries.keys() - before.keys():
-        del entries[key]
-    entries.update(before)
-
-
-def _rebind(node: Any, before: dict[str, Any]) -> None:
-    now = attributes(node)
-    for name in now.keys() - before.keys():
-        delattr(node, name)
-    for name, value in before.items():
-        if name not in now or now[name] is not value:
-            setattr(node, name, value)
+def _reassign(
+    read: Callable[[], dict[Any, Any]],
+    put: Callable[[Any, Any], None],
+    delete: Callable[[Any], None],
+    before: dict[Any, Any],
+) -> None:
+    now = read()
+    for key in now.keys() - before.keys():
+        delete(key)
+    for key, value in before.items():
+        if key not in now or now[key] is not value:
+            put(key, value)

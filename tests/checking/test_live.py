@@ -1,3 +1,7 @@
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
 import jax
 import numpy as np
 import pytest
@@ -53,12 +57,20 @@ def test_a_faulty_object_with_zero_weights():
     assert not model.into.any()
 
 
+@dataclass(frozen=True)
+class Frozen:
+    @cached_property
+    def rate(self):
+        return 0.01
+
+
 class Keeper:
     """Keeps its latest inputs, as most hand-written layers do, and a log."""
 
     def __init__(self):
         self.generator = np.random.default_rng(0)
         self.weights, self.losses = self.generator.normal(size=(4, 1)), []
+        self.counts, self.settings = Counter("aab"), Frozen()
         self.key = jax.random.PRNGKey(0)
 
     def predict(self, x):
@@ -68,7 +80,7 @@ class Keeper:
     def learn(self, x, y):
         self.miss = self.predict(x) - y
         self.losses.append(self.generator.random())
-        self.weights = self.weights - 0.01 * self.x.T @ self.miss
+        self.weights = self.weights - self.settings.rate * self.x.T @ self.miss
 
 
 @pytest.mark.parametrize("earlier", [slice(6, 12), slice(7, 8)])
@@ -81,6 +93,7 @@ def test_a_model_that_keeps_its_inputs_is_put_back_and_the_callers_data_is_untou
     assert {name: id(value) for name, value in vars(model).items()} == {n: id(v) for n, v in before.items()}
     np.testing.assert_array_equal(model.weights, Keeper().weights)
     assert (model.losses, model.generator.random()) == ([], Keeper().generator.random())
+    assert (model.counts, vars(model.settings)) == (Counter("aab"), {})
 
 
 def test_adams_moments_are_not_taken_for_layers():
@@ -88,3 +101,20 @@ def test_adams_moments_are_not_taken_for_layers():
     model = MLPRegressor(hidden_layer_sizes=[4], random_state=2).partial_fit(x, y := x[:, 0] * x[:, 1])
     found = harness.check_object(model, model.partial_fit, model.predict, x, y)
     assert (found.verdict, found.network[:6]) == ("inconclusive", "3-4-1,")
+
+
+def test_the_round_loss_of_tiny_weights_is_not_taken_for_a_reported_one():
+    generator = np.random.default_rng(0)
+    model = [1e-4 * generator.normal(size=(4, 3)), 1e-4 * generator.normal(size=(3, 1)), np.zeros(1)]
+
+    def predict(x):
+        return 1 / (1 + np.exp(-np.tanh(x @ model[0]) @ model[1] - model[2]))
+
+    def learn(x, y):  # by cross-entropy; at the start the bias's gradient is half the mean squared error
+        hidden, p = np.tanh(x @ model[0]), predict(x)
+        delta = (p - y) / len(x)
+        gradients = [x.T @ (delta @ model[1].T * (1 - hidden**2)), hidden.T @ delta, delta.sum(axis=0)]
+        for tensor, gradient in zip(model, gradients, strict=True):
+            tensor -= 0.1 * gradient
+
+    assert_backprop(model, learn, predict, X[:8], 1.0 * (np.arange(8) % 3 == 0)[:, None])
