@@ -11,7 +11,14 @@ import numpy as np
 from harness import limits
 from harness.comparison.explain import explain as explain_chain
 from harness.comparison.explain import require_small
-from harness.comparison.function import Gradient, MisshapenError, SinglePrecisionError, call, name_of
+from harness.comparison.function import (
+    Gradient,
+    MisshapenError,
+    SinglePrecisionError,
+    call,
+    name_of,
+    with_hint_at_float32,
+)
 from harness.comparison.result import Comparison, one_run, weigh
 from harness.comparison.tolerance import Rounding, rounding
 from harness.errors import InputError, real_number, whole_number
@@ -122,6 +129,8 @@ def compare(
         same = options | {"hidden": sizes, "seed": seed}
         if (failure := _failure_on_more_data(gradient, len(x), same, referee)) is not None:
             return failure
+    if gradient is not None and result.verdict == "wrong" and network.dtype == "float64":
+        result = with_hint_at_float32(result)
     if explain:
         with np.errstate(all="ignore"):
             result = replace(

@@ -1,10 +1,12 @@
 """Call a user's gradient function, and check the form of what it returns."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from harness.comparison.result import Comparison
 from harness.errors import InputError
 from harness.problem.network import Array, Layer
 from harness.problem.weights import to_layers, to_weights
@@ -12,6 +14,7 @@ from harness.problem.weights import to_layers, to_weights
 type Gradient = Callable[[list[Any], Array, Array], Any]
 
 RESULT = "the gradient's result"
+FLOAT32_SIZED = 1e-5
 
 
 class MisshapenError(InputError):
@@ -44,6 +47,14 @@ def call(gradient: Gradient, layers: Sequence[Layer], x: Array, y: Array) -> lis
             f'{RESULT}: expected float64; got float32. Pass dtype="float32", or in JAX enable 64 bits.'
         )
     return to_layers(to_weights(found), RESULT, "float64")
+
+
+def with_hint_at_float32(wrong: Comparison) -> Comparison:
+    """A function may return float64 and still round to float32 on the way."""
+    if not all(layer.relative_discrepancy < FLOAT32_SIZED for layer in wrong.layers):
+        return wrong
+    hint = 'An error this small may be rounding: if any of your arithmetic is float32, pass dtype="float32".'
+    return replace(wrong, subject=f"{wrong.subject}\n{hint}")
 
 
 def _shapes(layers: Sequence[Layer]) -> list[Any]:

@@ -84,12 +84,14 @@ def to_layers(weights: Weights, name: str, dtype: str | None = None) -> list[Lay
 
 def _to_layer(entry: Any, dtype: str | None) -> Layer:
     weight, bias = entry if np.ndim(entry[0]) == 2 else (entry, None)
-    weight = np.array(weight, dtype)
+    weight = np.asarray(weight, dtype).copy(order="K")  # `np.array` warns of PyTorch's tensors
     if weight.ndim != 2 or not weight.size:
         raise ValueError(f"got shape {weight.shape}")
-    if bias is not None and np.size(bias) != len(weight):
-        raise ValueError(f"got {np.size(bias)} biases beside a matrix of shape {weight.shape}")
-    return Layer(weight, None if bias is None else np.array(bias, dtype).reshape(len(weight), 1))
+    if bias is None:
+        return Layer(weight, None)
+    if (bias := np.asarray(bias, dtype)).size != len(weight):
+        raise ValueError(f"got {bias.size} biases beside a matrix of shape {weight.shape}")
+    return Layer(weight, bias.reshape(len(weight), 1).copy())
 
 
 def to_weights(layers: Sequence[Layer]) -> list[Any]:

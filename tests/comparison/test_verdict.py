@@ -207,6 +207,8 @@ def test_a_float32_function_is_judged_in_float32():
     found = harness.compare(jax.grad(loss))
     assert (found.verdict, "float32" in found.subject) == ("correct", True)
     assert harness.compare(jax.grad(lambda *all_three: 1.01 * loss(*all_three))).verdict == "wrong"
+    widened = harness.compare(lambda *all_three: jax.tree.map(np.float64, jax.grad(loss)(*all_three)))
+    assert 'pass dtype="float32"' in str(widened)
     with pytest.raises(harness.InputError, match="got float32"):
         harness.compare(jax.grad(loss), dtype="float64")
 
