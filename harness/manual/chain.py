@@ -1,15 +1,16 @@
 """Backpropagation by hand: a forward pass that keeps notes, then the chain rule from loss to input.
 
-Each layer computes z = W a_in + b and a = f(z). Samples are columns: `W` is (out, in), `b` is
-(out, 1) and every other array is (units, rows). docs/derivation.md derives each link.
+Each layer computes z = W a_in + b and a = f(z). Examples are columns: `W` is (out, in), `b` is
+(out, 1) and every other array is (units, examples). docs/derivation.md derives each link.
 
-    link          is        formula             the tutorial's name
+    link          is        formula             in the tutorial of that page
     error         dL/da     from the loss       g1
     delta         dL/dz     error f'(z)         times g2 at the output, g4 in a hidden layer
     weight        dL/dW     delta a_in^T        times g3 at the output, g5 in a hidden layer
-    bias          dL/db     delta, row sum
+    bias          dL/db     sum of the deltas
     error_below   dL/da_in  W^T delta           times g3 of the hidden layer
 
+Softmax and the cross-entropies start from z, so before them the last f is the identity: see `head`.
 Nothing here writes in place or branches on a value, so the same text runs on NumPy and under jit.
 """
 
@@ -61,13 +62,13 @@ def forward(
 
 
 def loss_and_error(network: Network, notes: Sequence[Forward], y: Array, loss: Loss | None = None) -> Array:
-    """The loss L, averaged over rows and with its L2 penalty, and dL/da at the last layer."""
+    """The loss L, averaged over examples and with its L2 penalty, and dL/da at the last layer."""
     value, error = (loss or head(network)[1])(notes[-1].a, y)
-    rows = y.shape[1]
-    value = value / rows
+    examples = y.shape[1]
+    value = value / examples
     if network.l2:
         value = value + network.l2 / 2 * sum(total(note.layer.weight**2) for note in notes)
-    return value, error / rows
+    return value, error / examples
 
 
 def dloss_dz(note: Forward, error: Array) -> Array:

@@ -66,7 +66,7 @@ class Variant(NamedTuple):
 RIGHT = {
     "delta": "delta = error * f'(z)",
     "weight": "dL/dW = delta a_in^T",
-    "bias": "dL/db = delta, summed over rows",
+    "bias": "dL/db = delta, summed over examples",
     "error_below": "error below = W^T delta",
 }
 
@@ -161,7 +161,7 @@ VARIANTS = (
     Variant(
         "bias-gradient",
         "bias",
-        "dL/db = delta, summed over rows and units",
+        "dL/db = delta, summed over examples and units",
         lambda note, error, delta, site: delta.sum() + 0 * note.layer.bias,
     ),
     Variant(

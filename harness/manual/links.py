@@ -1,7 +1,7 @@
 """Each activation and each loss, beside its derivative.
 
 An activation maps a sum z to (a, da/dz). A loss maps the network's last values and the targets to
-(loss, dloss/dvalue), both summed over rows. Arrays are (units, rows).
+(loss, dloss/dvalue), with the loss summed over examples. Arrays are (units, examples).
 """
 
 from collections.abc import Callable
@@ -16,7 +16,7 @@ type Loss = Callable[[Array, Array], tuple[Array, Array]]
 def sigmoid(z: Array) -> tuple[Array, Array]:
     # The slope is s(z) s(-z). The usual s (1 - s) cancels, and is zero from z = 37.
     decay = z.__array_namespace__().exp(-abs(z))
-    lower = decay / (1 + decay)  # s(-|z|), at most a half
+    lower = decay / (1 + decay)  # s(-|z|): at most a half, so 1 - lower cannot cancel
     a = abs((z >= 0) - lower)  # 1 - lower, or below zero lower itself; NumPy is slow to choose
     return a, lower * (1 - lower)
 
