@@ -32,8 +32,9 @@ def claim(out: Path) -> None:
 
 
 def _is_ours(out: Path) -> bool:
-    """Whether it is new or empty, or an experiment has written there."""
-    return (out / MARKER).exists() or not out.exists() or (out.is_dir() and not any(out.iterdir()))
+    """Whether experiments have written there, or have written all that it holds."""
+    holds_ours = not out.is_file() and all((path / MARKER).exists() for path in out.glob("[!.]*"))
+    return holds_ours or (out / MARKER).exists()
 
 
 def median_and_range(ax: Any, table: pd.DataFrame, x: str, y: str, **style: Any) -> None:

@@ -35,8 +35,10 @@ def keeping_edits(folder: Path, paths: Sequence[Path], subject: str = "") -> Ite
         logger.warning(
             "Copied to %s, so that no edit or other work is lost: %s.", as_typed(folder / KEPT), names
         )
-    yield
-    write_text(folder / LEDGER, json.dumps(_read_ledger(folder) | digests()))
+    try:
+        yield
+    finally:  # what an interrupted block has written is ours too
+        write_text(folder / LEDGER, json.dumps(_read_ledger(folder) | digests()))
 
 
 def _digest(path: Path, subject: str) -> str:

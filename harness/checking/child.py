@@ -10,6 +10,7 @@ import json
 import linecache
 import os
 import random
+import re
 import sys
 import traceback
 from collections.abc import Callable
@@ -82,13 +83,14 @@ class _Run:
         where = self.describe((*own[-1], 0)) if own else ""
         if "input(" in where:
             cause += ". Give its answers with --stdin"
-        return self.without_own_paths(f"{where}\n{type(error).__name__}: {cause}".strip())
+        return f"{where}\n{type(error).__name__}: {self.without_own_paths(cause)}".strip()
 
     def without_own_paths(self, text: str) -> str:
         """A grader passes these messages on."""
-        near = {folder: "../" * up for up, folder in enumerate(self.path.parents[:3])}
-        for folder, short in (near | {Path(sys.prefix): "", Path.home(): "~/"}).items():
-            text = text.replace(f"{folder}{os.sep}", short)
+        copied = (folder for folder in self.path.parents if folder.is_relative_to(self.output.parent))
+        shorter = {str(folder): "../" * up for up, folder in enumerate(copied)}
+        for folder, short in (shorter | {sys.prefix: "", os.path.expanduser("~"): "~/"}).items():
+            text = re.sub(rf"(?<![\w/:.]){re.escape(folder + os.sep)}", short, text)
         return text
 
     def neighbour(self, source: bytes, file: str) -> CodeType:

@@ -20,14 +20,16 @@ from harness.text import listed
 MOST_FILES = 10_000
 INSTALLED_FOLDERS = ("bin", "Scripts", "lib", "lib64", "Lib", "include", "share")  # of a virtual environment
 UNREAD_SUFFIXES = (".zip", ".rar", ".7z", ".tar", ".tar.gz", ".tgz", ".py.txt", ".ipynb.txt", ".ipynb.json")
+NO_STUDENTS_FILES = {"pyvenv.cfg", "checks.csv"}  # of a virtual environment, and of our own output
 _NO_SUBMISSION = re.compile(r"\.|__|checks$|data(sets?)?\b", re.IGNORECASE)
 
 
 def _is_submitted(root: Path, folder: Path) -> bool:
     """A student's whole folder may be a link. Links further down, or back up, could go round in circles."""
-    return not folder.is_symlink() or (
-        folder.parent == root and not root.resolve().is_relative_to(folder.resolve())
-    )
+    if not folder.is_symlink():
+        return True
+    is_students = folder.parent == root and not _NO_SUBMISSION.match(folder.name)
+    return is_students and not root.resolve().is_relative_to(folder.resolve())
 
 
 def _submissions(root: Path) -> list[Path]:
@@ -49,19 +51,22 @@ def _submissions(root: Path) -> list[Path]:
 
 
 def _unreadable(root: Path, files: list[Path]) -> dict[Path, Check]:
-    """What was handed in without code: an archive beside the others, or a folder where most have one."""
+    """What was handed in without code: an archive, a broken link, or a folder where each student has one."""
     with_code = {file.relative_to(root).parts[0] for file in files}
-    most_have_folders = 2 * sum(file.parent == root for file in files) < len(with_code)
+    in_folders = [file.parent != root for file in files]
     found = {}
     for path in root.iterdir():
         if path.name in with_code or _NO_SUBMISSION.match(path.name):
             continue
-        if path.is_file() and path.name.lower().endswith(UNREAD_SUFFIXES):
+        names = sorted(inside.name for inside in path.glob("*"))
+        has_archive = any(name.lower().endswith(UNREAD_SUFFIXES) for name in names)
+        may_be_students = all(in_folders) or (any(in_folders) and has_archive)
+        if path.is_symlink() and not path.exists():
+            found[path] = "it is a link that leads nowhere."
+        elif path.is_file() and path.name.lower().endswith(UNREAD_SUFFIXES):
             found[path] = "it is no .py file or notebook. Unpack or rename it."
-        elif path.is_dir() and not (path / "pyvenv.cfg").exists():
-            names = sorted(inside.name for inside in path.iterdir())
-            if most_have_folders or any(name.lower().endswith(UNREAD_SUFFIXES) for name in names):
-                found[path] = f"it holds no .py file or notebook, but {listed(names) or 'nothing'}."
+        elif path.is_dir() and may_be_students and NO_STUDENTS_FILES.isdisjoint(names):
+            found[path] = f"it holds no .py file or notebook, but {listed(names) or 'nothing'}."
     return {path: Check("could-not-run", why) for path, why in found.items()}
 
 

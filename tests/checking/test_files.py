@@ -166,9 +166,11 @@ def test_linked_and_zipped_students_have_rows_without_the_graders_paths(tmp_path
     (tmp_path / "elsewhere/net.py").write_text("import os\nopen(os.path.abspath('../none.csv'))")
     (tmp_path / "class/carl/hw.zip").touch()
     (tmp_path / "class/bob").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "class/dora").symlink_to(tmp_path / "gone")
+    (tmp_path / "class/figures").mkdir()
     (tmp_path / "class/up").symlink_to(tmp_path / "class")
     found = {one.file: one.summary for one in harness.check_folder(tmp_path / "class")}
-    assert list(found)[:3] == ["ann.py", "bob/net.py", "carl"]
+    assert list(found) == ["ann.py", "bob/net.py", "carl", "dora"]
     assert found["ann.py"].endswith("'~/no such.csv'")
     assert found["bob/net.py"].endswith("'../none.csv'")
 
