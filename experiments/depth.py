@@ -14,7 +14,7 @@ from harness.text import upper_bound
 NIELSEN_FACTOR = (0.2851 / 0.00298) ** (1 / 3)
 LIMITS = (
     "XOR, 30 sigmoid units a layer, Glorot weights, learning rate 1 and 10,000 steps. Nielsen measured bias "
-    "gradients on MNIST, so only the trend is comparable."
+    "gradients of four layers on MNIST, so only the trend is comparable."
 )
 
 
@@ -32,7 +32,10 @@ def run(out: Path, quick: bool) -> None:
         below = np.arange(depths[-1] + 1)
         top = layers[layers.layer == depths[-1] + 1].gradient_norm.median()
         axes[0].plot(
-            depths[-1] + 1 - below, top * NIELSEN_FACTOR ** -below.astype(float), "k:", label="Nielsen"
+            depths[-1] + 1 - below,
+            top * NIELSEN_FACTOR ** -below.astype(float),
+            "k:",
+            label="Nielsen, extended",
         )
         axes[0].set(
             title="(a) The gradient vanishes",
@@ -40,7 +43,13 @@ def run(out: Path, quick: bool) -> None:
             ylabel="Initial gradient norm",
             yscale="log",
         )
-        axes[0].legend(title="depth", loc="lower right")
+        handles, labels = axes[0].get_legend_handles_labels()
+        axes[0].legend(
+            handles,
+            [f"depth {name}" if name.isdigit() else name for name in labels],
+            loc="lower right",
+            fontsize=7,
+        )
         sns.lineplot(
             runs.assign(done=100 * (runs.status == "converged")),
             x="depth",
@@ -75,8 +84,9 @@ def finding(out: Path) -> str:
         f"The gradient shrinks by a factor of {factor.median():.1f} per layer ({factor.min():.1f} to "
         f"{factor.max():.1f} over seeds), beside Nielsen's {NIELSEN_FACTOR:.1f}. Every seed converges up to "
         f"depth {share[share == 1].index.max()}, and none from depth {share[share == 0].index.min()}. The "
-        f"verdict is `correct` in {(runs.verdict == 'correct').sum()} of {len(runs)} runs, and the relative "
-        f"discrepancy is at most {upper_bound(runs.relative_discrepancy.max())}. Bands span all seeds."
+        f"verdict is `correct` in {(runs.verdict == 'correct').sum()} of {len(runs)} runs, and the "
+        f"discrepancy is at most {upper_bound(runs.relative_discrepancy.max())} of each layer's largest "
+        "gradient. Bands span all seeds."
     )
 
 

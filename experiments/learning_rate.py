@@ -71,16 +71,18 @@ def finding(out: Path) -> str:
     sigmoid, linear = (runs[runs.output == output] for output in ("sigmoid", "linear"))
     converged, bounded = sigmoid[sigmoid.status == "converged"].learning_rate, runs[runs.status != "diverged"]
     parted = bounded[bounded.drift > PARTED]
+    ends = parted.groupby("output").learning_rate.agg(["min", "max"])
+    ranges = (
+        f"{low:.2g} to {round(high, 2):.3g} with a {output} output" for output, low, high in ends.itertuples()
+    )
     return (
         f"With a sigmoid output, some runs converge at rates from {converged.min():.2g} to "
         f"{converged.max():.3g} and all stall in saturation above that; with a linear one they diverge from "
         f"{linear[linear.status == 'diverged'].learning_rate.min():.2g}. In {len(parted)} of "
         f"{len(bounded):,} bounded runs the twins end more than {PARTED:g} apart, by up to "
-        f"{parted.drift.max():.2g}, although their gradients never differ by more than "
-        f"{upper_bound(parted.discrepancy.max())}. That happens only at rates of "
-        f"{parted.learning_rate.min():.2g} and up, "
-        "where descent is unstable and amplifies rounding, so drift is no evidence of a wrong "
-        "gradient."
+        f"{parted.drift.max():.2g}, although the two gradients at the same weights never differ by more than "
+        f"{upper_bound(parted.discrepancy.max())}. That happens at rates of {' and '.join(ranges)}, where "
+        "descent amplifies rounding. So drift is no evidence of a wrong gradient."
     )
 
 

@@ -1,6 +1,7 @@
-"""The usual checkers at their defaults. Each says whether `gradient` passes as that of `loss` at `w`."""
+"""The usual checkers. Each says whether `gradient` passes as that of `loss` at `w`."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -27,8 +28,8 @@ def with_scipy(loss: Function, gradient: Any, w: Any) -> bool:
     return bool(check_grad(lambda v: float(loss(v.astype(w.dtype))), lambda _: gradient, w) < SCIPY_PASS_MARK)
 
 
-def with_allclose(loss: Function, gradient: Any, w: Any) -> bool:
-    return bool(np.allclose(gradient, jax.grad(loss)(w)))
+def with_allclose(loss: Function, gradient: Any, w: Any, **tolerances: Any) -> bool:
+    return bool(np.allclose(gradient, jax.grad(loss)(w), **tolerances))
 
 
 def with_torch(loss: Function, gradient: Any, w: Any) -> bool:
@@ -53,6 +54,8 @@ def with_torch(loss: Function, gradient: Any, w: Any) -> bool:
         )
 
 
-CHECKERS = {"jax check_grads": with_jax, "scipy check_grad": with_scipy, "numpy allclose": with_allclose}
+AT_DEFAULTS = {"jax check_grads": with_jax, "scipy check_grad": with_scipy, "numpy allclose": with_allclose}
 if find_spec("torch"):
-    CHECKERS["torch gradcheck"] = with_torch
+    AT_DEFAULTS["torch gradcheck"] = with_torch
+RELATIVE = "allclose atol=0"  # the control: without an absolute tolerance, a gradient's size does not matter
+CHECKERS: dict[str, Callable[..., bool]] = {**AT_DEFAULTS, RELATIVE: partial(with_allclose, atol=0)}

@@ -77,10 +77,13 @@ def finding(out: Path) -> str:
         empty.groupby("dtype").z.min(),
         stable.groupby("dtype")[["manual_error", "autodiff_error"]].max().max(axis=1),
     )
+    accurate = stable.merge(empty[["dtype", "z", "seed"]])
     return (
         "Textbook code and `jax.nn.sigmoid` agree with each other while both are over 1% from the truth, "
         f"from a sum of {start['float64']} in float64 and {start['float32']} in float32. The harness calls "
-        f"{(empty.verdict == 'correct').sum()} of those {len(empty)} empty agreements `correct`. Its own "
+        f"{(empty.verdict == 'correct').sum()} of those {len(empty)} empty agreements `correct`. But nor "
+        f"can it confirm an accurate pair there, of which {(accurate.verdict == 'inconclusive').sum()} are "
+        "`inconclusive`: only the referee tells the two apart. The harness's own "
         f"chain and stable sigmoid stay within {upper_bound(worst['float64'])} of the referee in float64 "
         f"and {upper_bound(worst['float32'])} in float32. Bands span all seeds."
     )

@@ -14,7 +14,8 @@ import harness
 from harness.text import upper_bound
 
 LIMITS = (
-    'Agreement is limited by the digits published. Credit: iamtrask, "A Neural Network in 13 lines of '
+    "Agreement is limited by the digits published. Mazur's error after 10,000 steps is matched after 9,999. "
+    'Credit: iamtrask, "A Neural Network in 13 lines of '
     'Python" (2015); Matt Mazur, '
     '"A Step by Step Backpropagation Example" (2015); Andrew Ng\'s machine-learning course, exercise 4.'
 )

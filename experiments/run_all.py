@@ -22,6 +22,7 @@ OPENING = """# Results
 `python experiments/run_all.py` recomputes this folder and writes this page, with every measured number taken
 from the tables. Each experiment is one script in [experiments/](../experiments), and its folder here has its
 tables and its figure as PNG and PDF. The digits and PyTorch's checker need `pip install ".[digits,torch]"`.
+"The tutorial" and "the deep class" are [two teaching texts](../docs/derivation.md#the-two-faulty-procedures).
 """
 
 

@@ -49,9 +49,11 @@ def run(out: Path, quick: bool) -> None:
             mask = grid((runs.status == status).astype(float).replace(0, np.nan))
             left.pcolormesh(rates, scales, mask, cmap=ListedColormap([shade]), rasterized=True)
         steps = grid(runs.steps_to_converge.where(runs.status == "converged"))
+        usual = LogNorm(np.nanpercentile(steps, 1))  # a few runs jump to the target at once
         left.figure.colorbar(
-            left.pcolormesh(rates, scales, steps, norm=LogNorm(), cmap="mako", rasterized=True),
+            left.pcolormesh(rates, scales, steps, norm=usual, cmap="mako", rasterized=True),
             label="Steps to converge",
+            extend="min",
         )
         handles = [
             Patch(color=shade, label=status)
@@ -82,9 +84,8 @@ def finding(out: Path) -> str:
         f"Of {len(runs):,} runs, {len(converged) / len(runs):.0%} converge, with a median rate of "
         f"{converged.learning_rate.median():.2g}. The twins end more than {PARTED:g} apart in "
         f"{len(parted) / len(runs):.1%}, nine in ten of them at rates from {low:.0f} to {high:.0f}, along "
-        "the upper edge of the trainable region. There too the gradients agree to "
-        f"{upper_bound(parted.discrepancy.max())}, and {(parted.verdict == 'correct').mean():.0%} of "
-        "the verdicts are `correct`."
+        "the high-rate edge of the trainable region. There too the two gradients at the same weights are "
+        f"within {upper_bound(parted.discrepancy.max())} of each other, at the 8 recorded steps."
     )
 
 

@@ -13,7 +13,7 @@ from harness.text import upper_bound
 TARGET = 0.2
 LIMITS = (
     "One draw of the tutorial's weights, `numpy.random.seed(0)`. The deep class is given XOR, since it "
-    "comes with no data."
+    "comes with no data; its bands span all seeds."
 )
 
 
@@ -61,7 +61,7 @@ def run(out: Path, quick: bool) -> None:
         axes[2].set(
             title="(c) The two versions are not identical",
             xlabel="Step",
-            ylabel="Gap between their predictions",
+            ylabel="Gap in the prediction",
         )
         axes[2].set(xscale="log", yscale="log")
         study.median_and_range(
@@ -73,9 +73,7 @@ def run(out: Path, quick: bool) -> None:
             marker=None,
             palette=["C3", "C2"],
         )
-        axes[3].set(
-            title="(d) The deep class on XOR", xlabel="Step", ylabel="Loss (median and range, 8 seeds)"
-        )
+        axes[3].set(title="(d) The deep class on XOR", xlabel="Step", ylabel="Loss, over 8 seeds")
         axes[3].set(xscale="log", yscale="log")
         axes[3].legend(title="initial weights")
 

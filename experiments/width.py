@@ -54,7 +54,7 @@ def finding(out: Path) -> str:
         f"median gradient of {widest.gradient_norm.median():.0e} at width {widest.width.max()}. With Glorot "
         f"weights {(glorot.status == 'converged').sum()} of {len(glorot)} runs converge. The chain is "
         f"within {upper_bound(runs.relative_discrepancy.max())} of `jax.grad` in every run, stalled or "
-        "not. Bands span all seeds."
+        "not, as a share of each layer's largest gradient during the run. Bands span all seeds."
     )
 
 
