@@ -144,7 +144,7 @@ def finding(out: Path) -> str:
         f"faulty procedure on held-out accuracy is at most {slight.points.abs().max():.1f} points, and in "
         f"{unclear} of {len(slight)} settings it cannot be told from zero. The rate from which one costs "
         f"over {RUINOUS_POINTS} points depends on the network: {'; '.join(onsets) or 'here none does'}. The "
-        f"worst is {largest.points:+.0f} ± {largest.margin:.1f} points."
+        f"worst is {largest.points:+.1f} ± {largest.margin:.1f} points."
     )
 
 
