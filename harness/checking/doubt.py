@@ -45,6 +45,11 @@ def doubt(
         )
     if comparison:
         return _doubt_of_agreement(seen, evidence, network, found, loss)
+    if seen.is_unconfirmed:
+        return (
+            "the network recognised may be a coincidence, since it did not hold with other weights. Try "
+            "float64, scaled inputs, or initial weights near 1 in size."
+        )
     if found and len(found.faults) > sum(changes.weight.shape[1] for changes in evidence.changes.values()):
         return "it takes more faults to explain the steps than there are weights in the network recognised."
     if found and found.faults:

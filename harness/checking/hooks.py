@@ -13,7 +13,8 @@ import numpy as np
 
 from harness.checking.candidates import Iteration
 from harness.checking.observation import Observation
-from harness.checking.observe import Observer, Protocol, break_symmetry
+from harness.checking.observe import Observer, Protocol
+from harness.checking.planting import break_symmetry
 from harness.checking.state import Snapshot, overwrite, snapshot
 from harness.checking.trace import Place, Recorder, Trace
 
@@ -54,6 +55,7 @@ class Hooks(Recorder):
         self.initial: Snapshot = {}
         self.give_up_at = math.inf
         self.epoch_ended = False
+        self.hastened: set[Place] | None = None  # periodic reports that were made early, while that is wanted
 
     def subtract(self, left: Any, right: Any) -> Any:
         result = left - right
@@ -72,6 +74,12 @@ class Hooks(Recorder):
             with suppress(Exception):  # the statement itself is about to raise it
                 self.pair("differences", self.see(current() if callable(current) else current), right)
         return right
+
+    def remainder(self, place: Place, actual: Any, due: int) -> Any:
+        if self.hastened is None or place in self.hastened or not self.open:
+            return actual
+        self.hastened.add(place)
+        return due
 
     def callee(self, function: Any) -> Any:
         if self.open and any(function is log for log in LOGS):
@@ -180,12 +188,19 @@ class Hooks(Recorder):
         observer.observation.entry, observer.observation.depth = self.entries, self.depth + 1
         self.watches = {place: one for place, one in self.watches.items() if one is watch}
         yield from observer.probe()
-        # A loss is often reported once an epoch, outside the loop.
+        if not observer.observation.loss_signs:
+            yield from self._look_for_a_loss(observer)
+        yield from observer.look_for_other_state()
+
+    def _look_for_a_loss(self, observer: Observer) -> Protocol:
+        """One is often reported only every so many steps; or once an epoch, outside the loop."""
+        self.hastened = set()
+        observer.read_losses((yield {}).trace)
         for _ in range(MOST_STEPS_TO_EPOCH_END if self.depth else 0):
             if self.epoch_ended or observer.observation.loss_signs:
                 break
             yield None  # type: ignore[misc]
-        yield from observer.look_for_other_state()
+        self.hastened = None
 
     def _retry_without_symmetry(self, place: Place, watch: _Watch) -> None:
         """An outermost loop goes on with no network found in it: its weights may be all alike."""

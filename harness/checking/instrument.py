@@ -1,14 +1,17 @@
 """Rewrite a program so that it reports its loops' iterations and the numbers it computes.
 
-Every hook returns its argument unchanged, and no line moves.
+No line moves. Every hook returns its argument unchanged, except that `remainder` can make a report due.
 """
 
 import ast
 from types import CodeType
-from typing import Any
+from typing import Any, TypeIs
+
+from harness.checking.containment import SAVING
 
 HOOKS = "__harness__"  # the builtin through which a rewritten program reports
 BACKEND_SWITCHES = ("matplotlib.use", "mpl.use")  # they would open windows
+REPORTING = {"print", "append", "info"}
 
 
 def _hook(name: str, *arguments: Any) -> ast.Call:
@@ -19,6 +22,19 @@ def _hook(name: str, *arguments: Any) -> ast.Call:
 
 def _is_literal(node: ast.expr) -> bool:
     return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
+
+
+def _is_periodic(node: ast.AST) -> TypeIs[ast.Compare]:
+    match node:
+        case ast.Compare(ast.BinOp(op=ast.Mod()), [ast.Eq()], [ast.Constant(int())]):
+            return True
+    return False
+
+
+def _only_reports(body: list[ast.stmt]) -> bool:
+    calls = (node for statement in body for node in ast.walk(statement) if isinstance(node, ast.Call))
+    names = [ast.unparse(call.func).rpartition(".")[2] for call in calls]
+    return not REPORTING.isdisjoint(names) and not any(map(SAVING.search, names))
 
 
 class _Rewriter(ast.NodeTransformer):
@@ -76,6 +92,14 @@ class _Rewriter(ast.NodeTransformer):
             for part in ast.walk(lazy):
                 ast.copy_location(part, node)
             node.value = _hook("subtract_from", lazy, node.value)
+        return node
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        """`if epoch % 100 == 0: print(loss)` may otherwise not run before the program is stopped."""
+        if _only_reports(node.body):
+            for test in filter(_is_periodic, list(ast.walk(node.test))):
+                test.left = _hook("remainder", self._place(test), test.left, test.comparators[0])
+        self.generic_visit(node)
         return node
 
     def _loop(self, node: ast.For | ast.While) -> list[ast.AST]:

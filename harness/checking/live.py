@@ -11,7 +11,8 @@ import numpy as np
 
 from harness.checking.candidates import Iteration
 from harness.checking.judge import judge
-from harness.checking.observe import Observer, Protocol, break_symmetry
+from harness.checking.observe import Observer, Protocol
+from harness.checking.planting import break_symmetry
 from harness.checking.result import Check
 from harness.checking.state import Snapshot, overwrite, snapshot
 from harness.checking.trace import Recorder

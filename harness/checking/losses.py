@@ -33,7 +33,7 @@ def reported_losses(trace: Trace, batch: Batch, layers: Sequence[Layer]) -> dict
     return {
         name: max(2 * _penalty_factor(numbers, total * share, layers) / (share * rows) for share in found)
         for name, total in totals.items()
-        if total > 1e-6 and len(found := shares[pool.has(total * shares)])
+        if 1e-6 < total < np.inf and len(found := shares[pool.has(total * shares)])
     }
 
 
@@ -65,7 +65,7 @@ def loss_signs(trace: Trace, targets: Array) -> set[str]:
     signs = {"entropy"} if trace.takes_logs else set()
     for left, right in trace.differences[:5000]:
         squares = (left - right) ** 2
-        if (squares % 1 > 1e-6).any() and (left[0] in targets or right[0] in targets):
+        if (abs(squares - np.rint(squares)) > 1e-6).any() and (left[0] in targets or right[0] in targets):
             # The norm of one difference is that difference, which any update of a zero bias has.
             totals = squares.sum() ** np.array([1, 0.5] if squares.size > 1 else [1])
             if trace.pool.has(squares).all() or trace.pool.has(totals).any():

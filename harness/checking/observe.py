@@ -8,41 +8,21 @@ from harness.checking.candidates import Iteration
 from harness.checking.inputs import has_derived_inputs, matrices_below
 from harness.checking.losses import loss_signs, reported_losses, reports_other_targets
 from harness.checking.observation import Observation, Step
+from harness.checking.planting import break_symmetry, fresh_weights, may_miss_a_symmetric_layer
 from harness.checking.recognise import Miss, recognise
 from harness.checking.state import Snapshot
 from harness.checking.targets import alignment, last_gradients
 from harness.checking.trace import Place, Trace
 from harness.checking.wiring import Recognition
-from harness.problem.network import Array, Layer, Network
-from harness.problem.weights import draw_layers
+from harness.problem.network import Array, Layer
 
 FIRST_LOOKS = 3
 ROUNDS = 3
 WATCHED_PER_ROUND = 2  # after the step on which weights are planted
+RELU_RELATIVES = {"relu", "leaky-relu", "linear"}
 
 # Yields the values to write before the next iteration, and is sent that iteration.
 type Protocol = Generator[Snapshot, Iteration]
-
-
-def _is_constant(array: Array) -> bool:
-    return bool(array.size > 1 and np.ptp(array.astype(float)) == 0)
-
-
-def _is_matrix(array: Array) -> bool:
-    return bool(array.squeeze().ndim == 2)
-
-
-def break_symmetry(first: Snapshot, now: Snapshot) -> Snapshot:
-    """Random values for tensors that began as one repeated number, and are matrices, zero, or have moved."""
-    generator = np.random.default_rng(0)
-    found = {}
-    for path, array in now.items():
-        start = first.get(path)
-        if start is not None and array.dtype.kind == "f" and array.size > 1 and _is_constant(start):
-            moved = start.shape == array.shape and (array != start).mean() >= 0.5
-            if moved or not array.any() or _is_matrix(start):
-                found[path] = generator.uniform(0.1, 1, array.shape) / array.size**0.5
-    return found
 
 
 class Observer:
@@ -64,7 +44,7 @@ class Observer:
         if trace.overflowed or (self.given is None and not (trace.differences or trace.quotients)):
             return
         self.subtracts = True
-        found = self._recognise(iteration)
+        found = self._recognise(iteration, planted=planted)
         if isinstance(found, Miss):
             if (found.least_layers, len(found.words)) > (seen.least_layers, len(seen.seen or "")):
                 seen.least_layers, seen.seen = found
@@ -85,22 +65,38 @@ class Observer:
                 return  # these are not the same network's weights from one iteration to the next
             change = [end.map(np.subtract, start) for start, end in zip(*earlier, strict=True)]
         self.latest = found
+        self._name_activations([wire.activation for wire in wires], planted=planted)
         seen.steps.append(Step(found.batch.x, found.batch.y, before, after, change, planted))
         seen.initial = layers(self.first)
         self._describe(found, iteration, before, after)
 
-    def _recognise(self, iteration: Iteration) -> Recognition | Miss:
-        """Keep to the known wiring unless a larger one shows, for a step on zeros can hide a layer."""
+    def _recognise(self, iteration: Iteration, *, planted: bool) -> Recognition | Miss:
+        """Keep to the known wiring unless a larger one shows, for a step on zeros can hide a layer.
+
+        With planted weights one of the same size will do, since equal weights can hide the right one.
+        """
         seen, known = self.observation, self.latest
         if known is None or not any(step.planted for step in seen.steps):
             found = recognise(iteration, self.given)
             if known is None or isinstance(found, Miss) or found.shapes() == known.shapes():
                 return found
-            if len(found.slots()) > len(known.slots()):
+            if len(found.slots()) + planted > len(known.slots()):
                 seen.steps, seen.activations, seen.biases = [], [], []
                 return found
         found = recognise(iteration, self.given, known.shapes())
         return found if isinstance(found, Miss) or found.shapes() == known.shapes() else Miss()
+
+    def _name_activations(self, latest: list[str], *, planted: bool) -> None:
+        """On positive sums a ReLU and its relatives pass for each other, and the search takes the first.
+
+        Others are mistaken only at a program's own tiny or saturating weights, whose steps are then dropped.
+        """
+        seen, firsts = self.observation, ["relu"] * (len(latest) - 1) + ["linear"]
+        known = list(zip(seen.activations or latest, latest, firsts, strict=True))
+        if planted and any(old != new and not {old, new} <= RELU_RELATIVES for old, new, _ in known):
+            seen.steps, seen.activations, seen.biases = [], latest, []
+        else:
+            seen.activations = [new if old == first else old for old, new, first in known]
 
     def _describe(
         self, found: Recognition, iteration: Iteration, before: list[Layer], after: list[Layer]
@@ -112,14 +108,8 @@ class Observer:
                 return "none" if bias is None else "fixed"
             return "shared" if len(bias) > 1 and bias[0] == bias[-1] else "trained"
 
-        # On positive sums a ReLU passes for its relatives, and a bias can sit still for one step.
-        names, kinds = (
-            [wire.activation for wire in found.wires],
-            [bias_kind(wire.bias) for wire in found.wires],
-        )
-        pairs = zip(seen.activations or names, names, strict=True)
-        vague = ["relu"] * (len(names) - 1) + ["linear"]
-        seen.activations = [new if old == v else old for (old, new), v in zip(pairs, vague, strict=True)]
+        # A bias can sit still for one step.
+        kinds = [bias_kind(wire.bias) for wire in found.wires]
         # While a bias is zero, any other that is zero fits in its place.
         told = [any(np.any(step.before[n].bias) for step in seen.steps[:-1]) for n in range(len(kinds))]
         seen.biases = [
@@ -176,48 +166,15 @@ class Observer:
     def locked(self) -> bool:
         return any(step.previous for step in self.observation.steps)
 
-    def _may_miss_a_symmetric_layer(self, found: Recognition) -> bool:
-        """Derived inputs may come from one. And beside one, a lone vector may be the last bias."""
-        is_vector = len(found.wires) == 1 and 1 in found.wires[0].weight.shape
-        read = (self.first[path] for path in found.candidates.read if path in self.first)
-        return has_derived_inputs(found) or (is_vector and any(map(_is_constant, filter(_is_matrix, read))))
-
     def probe(self) -> Protocol:
         assert self.latest is not None
-        if self.given is None and self._may_miss_a_symmetric_layer(self.latest):
+        if self.given is None and may_miss_a_symmetric_layer(self.latest, self.first):
             self._learn((yield break_symmetry(self.first, self.latest.candidates.tensors)), planted=True)
         for number in range(ROUNDS):
-            self._learn((yield self._fresh_weights(number)), planted=True)
+            self._learn((yield fresh_weights(self.latest, self.observation.biases, number)), planted=True)
             for _ in range(WATCHED_PER_ROUND):
                 self._learn((yield {}), planted=False)
-
-    def _fresh_weights(self, seed: int) -> Snapshot:
-        """Glorot weights, for a program's own may be too small, large or alike to show a fault."""
-        assert self.latest is not None
-        wires, candidates = self.latest.wires, self.latest.candidates
-        sizes = [wires[0].weight.shape[1], *(len(wire.weight) for wire in wires)]
-        drawn = draw_layers(Network(), sizes, "glorot", seed)
-        drawn[0].weight[:] /= np.maximum(abs(self.latest.batch.x).max(axis=1), 1)
-        flat, generator = candidates.before.copy(), np.random.default_rng(seed)
-        for wire, layer, kind in zip(wires, drawn, self.observation.biases, strict=True):
-            flat[wire.weight] = layer.weight * (2 if wire.activation == "sigmoid" else 1)
-            if wire.bias is not None and kind != "fixed":
-                flat[wire.bias] = wire.bias_sign * generator.uniform(0.05, 0.4, len(wire.bias))
-        planted = {
-            path: flat[at]
-            for path, at in candidates.layout.indices.items()
-            if (flat[at] != candidates.before[at]).any() and path in candidates.read
-        }
-        # A copy that the program keeps of its weights has to follow them.
-        by_value = {
-            (candidates.tensors[path].shape, candidates.tensors[path].tobytes()): new
-            for path, new in planted.items()
-        }
-        return {
-            path: by_value[key]
-            for path, array in candidates.tensors.items()
-            if (key := (array.shape, array.tobytes())) in by_value and (array.any() or path in planted)
-        }
+        self.observation.is_unconfirmed = len(self.observation.steps) <= FIRST_LOOKS
 
     def look_for_other_state(self) -> Protocol:
         """Put NaN in all else that the step reads and changes. It stays only in what carries over."""
@@ -250,7 +207,7 @@ class Observer:
 @np.errstate(all="ignore")
 def _computes_gradient(found: Recognition) -> bool:
     """Whether the step computed the last layer's gradient under some loss, and then stepped another way."""
-    flat, x, (_, y, p, _) = found.candidates.before, found.last_inputs(), found.batch
+    flat, x, (_, y, p, *_) = found.candidates.before, found.last_inputs(), found.batch
     step = (found.candidates.after - flat)[found.wires[-1].weight]
     for gradient in last_gradients(x, p, y):
         parallel = alignment(gradient, step) > 1 - 1e-9

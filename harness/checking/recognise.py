@@ -180,9 +180,9 @@ def recognise(
             passes.append(at_zero)
         step = candidates.after[wires[-1].weight] - candidates.before[wires[-1].weight]
         if batch := best_batch(iteration.trace, passes, wires[-1].activation, step, given):
-            if batch.explains_step or best is None:
+            if best is None or batch.merit > best.batch.merit:
                 best = Recognition(candidates, wires, batch)
-            if batch.explains_step:
+            if all(batch.merit):
                 break
     if best:
         return best

@@ -14,6 +14,11 @@ class Batch(NamedTuple):
     y: Array
     prediction: Array
     explains_step: bool = False  # the last layer's step is along a gradient on these rows
+    is_telling: bool = False  # that fit is unlikely to be chance
+
+    @property
+    def merit(self) -> tuple[bool, bool]:
+        return self.explains_step, self.explains_step and self.is_telling
 
 
 def _partners(p: Array, pairs: Sequence[tuple[Array, Array]], closeness: float) -> Array:
@@ -95,15 +100,18 @@ def best_batch(
     for rows in (singles, [one for one in singles if one[0].any()]):  # a batch that is summed row by row
         if len(rows) > 1:
             options.append(tuple(np.concatenate(tables, axis=1) for tables in zip(*rows, strict=True)))
-    scored = [
-        # Where none fits, because of a fault, several rows seen are more likely a batch than one of them.
-        (
-            (misfit := _misfit(step, below, p, y)) > 0,
-            x.shape[1] == 1,
-            misfit,
-            Batch(x, np.array(y, float), p, misfit == 0),
-        )
-        for x, below, p in options
-        for y in _target_options(trace, p, output)
-    ]
-    return min(scored, key=lambda entry: entry[:3])[3] if scored else None
+    scored = []
+    for x, below, p in options:
+        # A step of one number is along any gradient. On a truth table, a weight then passes for a bias.
+        is_telling = step.size > 1 or _is_an_array(trace, p)
+        for y in _target_options(trace, p, output):
+            misfit = _misfit(step, below, p, y)
+            # Where none fits, because of a fault, several rows seen are more likely a batch than one of them.
+            score = (misfit > 0, x.shape[1] == 1, misfit, not is_telling)
+            scored.append((score, Batch(x, np.array(y, float), p, misfit == 0, is_telling)))
+    return min(scored, key=lambda entry: entry[0])[1] if scored else None
+
+
+def _is_an_array(trace: Trace, p: Array) -> bool:
+    arrays = (array.ravel() for array in trace.distinct_arrays if array.size == p.size > 1)
+    return any(trace.pool.is_close(p.ravel(), array).all() for array in arrays)
