@@ -44,7 +44,7 @@ class Observer:
         if trace.overflowed or (self.given is None and not (trace.differences or trace.quotients)):
             return
         self.subtracts = True
-        found = self._recognise(iteration, planted=planted)
+        found = self._recognise(iteration)
         if isinstance(found, Miss):
             if (found.least_layers, len(found.words)) > (seen.least_layers, len(seen.seen or "")):
                 seen.least_layers, seen.seen = found
@@ -70,17 +70,14 @@ class Observer:
         seen.initial = layers(self.first)
         self._describe(found, iteration, before, after)
 
-    def _recognise(self, iteration: Iteration, *, planted: bool) -> Recognition | Miss:
-        """Keep to the known wiring unless a larger one shows, for a step on zeros can hide a layer.
-
-        With planted weights one of the same size will do, since equal weights can hide the right one.
-        """
+    def _recognise(self, iteration: Iteration) -> Recognition | Miss:
+        """Keep to the known wiring unless a larger one shows, for a step on zeros can hide a layer."""
         seen, known = self.observation, self.latest
         if known is None or not any(step.planted for step in seen.steps):
             found = recognise(iteration, self.given)
             if known is None or isinstance(found, Miss) or found.shapes() == known.shapes():
                 return found
-            if len(found.slots()) + planted > len(known.slots()):
+            if len(found.slots()) > len(known.slots()):
                 seen.steps, seen.activations, seen.biases = [], [], []
                 return found
         found = recognise(iteration, self.given, known.shapes())
