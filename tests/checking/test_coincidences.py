@@ -84,3 +84,20 @@ for epoch in range(1_000):
 """
     )
     assert found.verdict != "wrong"
+
+
+def test_the_gradient_on_zero_targets_is_no_squared_loss(check):
+    found = check(
+        """
+import numpy as np
+generator = np.random.default_rng(0)
+x, y, weights = generator.normal(size=(8, 2)), np.eye(8)[:, :1], generator.normal(size=(2, 1))
+for epoch in range(1_000):
+    for rows in (slice(4), slice(4, 8)):
+        p = 1 / (1 + np.exp(-x[rows] @ weights))
+        weights -= 0.1 * x[rows].T @ ((p - y[rows]) * p * (1 - p))
+    p = 1 / (1 + np.exp(-x @ weights))
+    print(-np.mean(y * np.log(p) + (1 - y) * np.log(1 - p)))
+"""
+    )
+    assert found.faults == ["loss-mismatch"]
