@@ -21,7 +21,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from harness.checking.containment import confine_to
 from harness.checking.hooks import Hooks
 from harness.checking.instrument import HOOKS, instrument
 from harness.checking.jupyter import stand_in_for_jupyter
@@ -62,7 +61,7 @@ class _Run:
     def __init__(self, path: Path, output: Path, judged: dict[int, int]) -> None:
         self.path, self.output, self.process = path, output, os.getpid()
         self.program = Program()
-        self.hooks = Hooks(self.describe, self.finish, judged)
+        self.hooks = Hooks(self.describe, self.finish, judged, output.parent)
         self.unrun = Unrun(self.hooks.is_watching)
         self.imported: list[str] = []
         self.passed_over: list[str] = []  # the failures of cells
@@ -140,7 +139,7 @@ def main(path: Path, output: Path, step: str, judged: dict[int, int]) -> NoRetur
     _rewrite_neighbours(output.parent, run.neighbour)
     sys.path.insert(0, str(path.parent))
     if judged:
-        run.hooks.wrapped = confine_to(output.parent)
+        run.hooks.confine()
     try:
         run.execute(step)
     except BaseException as error:

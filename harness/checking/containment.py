@@ -1,4 +1,4 @@
-"""Keep the code that follows a training from acting on its results, since that training was cut short.
+"""Keep code that runs before its time, such as after a shortened training, from acting on the results.
 
 This guards against accidents. It is no sandbox.
 """
@@ -18,7 +18,7 @@ _CHANGING = {"os.rename": 2} | dict.fromkeys(
     ("os.remove", "os.mkdir", "os.rmdir", "os.truncate", "shutil.rmtree", "sqlite3.connect"), 1
 )
 _REACHING = ("subprocess.Popen", "os.system", "socket.connect")
-SAVING = re.compile(r"save|write|dump|export|^to_|^tofile|^makedirs", re.IGNORECASE)
+_SAVING = re.compile(r"save|write|dump|export|^to_|^tofile|^makedirs", re.IGNORECASE)
 _WRITING_MODE = re.compile(r"[wax]b?\+?|rb?\+")
 
 
@@ -41,7 +41,7 @@ def confine_to(folder: Path) -> Callable[[Any], Any]:
     def unless_outside(function: Any, /, *arguments: Any, **options: Any) -> Any:
         """Libraries that write in native code are known by their names, or by a mode such as "w"."""
         given = [value for value in (*arguments, *options.values()) if isinstance(value, str | os.PathLike)]
-        saves = SAVING.search(function.__name__) or any(_WRITING_MODE.fullmatch(str(v)) for v in given)
+        saves = _SAVING.search(function.__name__) or any(_WRITING_MODE.fullmatch(str(v)) for v in given)
         if saves and any(_is_outside(folder, value) for value in given):
             return None
         return function(*arguments, **options)
@@ -50,7 +50,7 @@ def confine_to(folder: Path) -> Callable[[Any], Any]:
         name, module = getattr(function, "__name__", ""), str(getattr(function, "__module__", ""))
         if function is os.system:
             return lambda command: 0
-        if SAVING.search(name) or name.endswith(("File", "Store", "memmap")):
+        if _SAVING.search(name) or name.endswith(("File", "Store", "memmap")):
             return partial(unless_outside, function)
         return (
             partial(_whatever_comes, function) if module.startswith(("matplotlib", "seaborn")) else function

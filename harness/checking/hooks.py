@@ -7,11 +7,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 
 from harness.checking.candidates import Iteration
+from harness.checking.containment import confine_to
 from harness.checking.observation import Observation
 from harness.checking.observe import Observer, Protocol
 from harness.checking.planting import break_symmetry
@@ -38,13 +40,14 @@ class Hooks(Recorder):
         describe: Callable[[Place], str],
         finish: Callable[[Observation], NoReturn],
         judged: Mapping[int, int],
+        scratch: Path,
     ) -> None:
         """Entries into outermost loops are numbered from 1. Only those after the `judged` are watched.
 
         Those map to the depth of their training loops.
         """
         super().__init__()
-        self.describe, self.finish, self.judged = describe, finish, judged
+        self.describe, self.finish, self.judged, self.scratch = describe, finish, judged, scratch
         self.entries, self.cut_at = 0, math.inf
         self.wrapped: Callable[[Any], Any] | None = None  # around each function that the program calls
         self.watches: dict[Place, _Watch] = {}
@@ -79,7 +82,11 @@ class Hooks(Recorder):
         if self.hastened is None or place in self.hastened or not self.open:
             return actual
         self.hastened.add(place)
+        self.confine()  # a report may also save the weights, which are ours by now
         return due
+
+    def confine(self) -> None:
+        self.wrapped = self.wrapped or confine_to(self.scratch)
 
     def callee(self, function: Any) -> Any:
         if self.open and any(function is log for log in LOGS):

@@ -7,8 +7,6 @@ import ast
 from types import CodeType
 from typing import Any, TypeIs
 
-from harness.checking.containment import SAVING
-
 HOOKS = "__harness__"  # the builtin through which a rewritten program reports
 BACKEND_SWITCHES = ("matplotlib.use", "mpl.use")  # they would open windows
 REPORTING = {"print", "append", "info"}
@@ -31,10 +29,9 @@ def _is_periodic(node: ast.AST) -> TypeIs[ast.Compare]:
     return False
 
 
-def _only_reports(body: list[ast.stmt]) -> bool:
+def _reports(body: list[ast.stmt]) -> bool:
     calls = (node for statement in body for node in ast.walk(statement) if isinstance(node, ast.Call))
-    names = [ast.unparse(call.func).rpartition(".")[2] for call in calls]
-    return not REPORTING.isdisjoint(names) and not any(map(SAVING.search, names))
+    return any(ast.unparse(call.func).rpartition(".")[2] in REPORTING for call in calls)
 
 
 class _Rewriter(ast.NodeTransformer):
@@ -96,7 +93,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_If(self, node: ast.If) -> ast.AST:
         """`if epoch % 100 == 0: print(loss)` may otherwise not run before the program is stopped."""
-        if _only_reports(node.body):
+        if _reports(node.body):
             for test in filter(_is_periodic, list(ast.walk(node.test))):
                 test.left = _hook("remainder", self._place(test), test.left, test.comparators[0])
         self.generic_visit(node)

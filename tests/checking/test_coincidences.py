@@ -45,9 +45,10 @@ def test_a_loss_that_is_printed_now_and_then_counts(check, when):
     assert check(program(XOR, "generator.normal(size=shape)", slope="p * (1 - p)", **options))
 
 
-def test_a_periodic_save_is_not_made_early(check, tmp_path):
-    report = f"if epoch % 500 == 499: print(np.save({str(tmp_path / 'model.npy')!r}, upper))"
-    assert check(program(XOR, "generator.normal(size=shape)", report=report))
+def test_an_early_report_saves_nothing_outside(check, tmp_path):
+    keeping = f"{XOR}\ndef keep(weights): np.save({str(tmp_path / 'model.npy')!r}, weights)"
+    report = "if epoch % 500 == 499: print(keep(upper))"
+    assert check(program(keeping, "generator.normal(size=shape)", report=report))
     assert not (tmp_path / "model.npy").exists()
 
 
