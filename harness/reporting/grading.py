@@ -57,11 +57,14 @@ def write_grading(out: object, checked: Path, run_checks: Callable[[], list[Chec
             " ".join(check.notes),
         ]
         writer.writerow(spreadsheet_text(printable((cell or "").replace("\n", " "))) for cell in cells)
-    with writing_to(folder), keeping_edits(folder, [folder / TABLE, folder / PAGE], str(checked.resolve())):
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / MARKER).touch()
-        write_text(folder / TABLE, table.getvalue())
-        write_page(folder / PAGE, "checks.html", tally=_tally(checks), groups=_groups(checks), fixes=FIXES)
+        with keeping_edits(folder, [folder / TABLE, folder / PAGE], str(checked.resolve())):
+            write_text(folder / TABLE, table.getvalue())
+            write_page(
+                folder / PAGE, "checks.html", tally=_tally(checks), groups=_groups(checks), fixes=FIXES
+            )
     return checks
 
 

@@ -66,8 +66,9 @@ class Results:
             )
         try:
             with pyarrow.parquet.ParquetFile(path) as file:
+                known = file.schema_arrow.names
                 for name in (*(columns or ()), *equal):
-                    one_of(f"a column of {table}", name, file.schema_arrow.names)
+                    one_of(f"a column of {table}", name, known)
                 if not equal:
                     return file.read(columns)
             filters = [(name, "in", np.ravel(values).tolist()) for name, values in equal.items()]
