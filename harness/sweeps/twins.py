@@ -89,10 +89,10 @@ class Twins:
     def record(self, known: Snapshots) -> Callable[[], Snapshots]:
         """A call that adds the kernels' part of the records to what `train` returned. It can wait.
 
-        On a CPU, the first record's manual gradient is left to NumPy. That checks how a kernel gathers rows
-        and sums over blocks of them, which the twins have in common.
+        The first record's manual gradient is left to NumPy. That checks how a kernel gathers rows and sums
+        over blocks of them, which the twins have in common. A GPU's full-batch kernel does neither.
         """
-        is_check = self.state["step"] == 0 and not self.shape.accelerated
+        is_check = self.state["step"] == 0 and bool(self.shape.batch or not self.shape.accelerated)
         if self.shape.measuring_steps and not is_check:
             known = self._with_next_step(known)
         return partial(self._completed, known, is_check)

@@ -1,6 +1,7 @@
 from contextlib import contextmanager
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,12 @@ from harness.training import cost, trainer
 
 
 @pytest.fixture
+def cpu_hints():
+    if jax.default_backend() != "cpu":
+        pytest.skip("only a CPU's kernels take blocks, hints and another logistic")
+
+
+@pytest.fixture
 def kernels_of_long_sweeps(monkeypatch):
     """Sweeps as short as these would all be compiled hastily."""
     monkeypatch.setattr(cost, "hasty_penalty", lambda shape: np.inf)
@@ -18,9 +25,13 @@ def kernels_of_long_sweeps(monkeypatch):
 
 @pytest.fixture
 def lay_out(monkeypatch):
-    """From each call on, sweeps pad all widths into one shape, with these fields and no other switches."""
+    """From each call on, sweeps pad all widths into one shape, with these fields and no other switches.
+
+    The shapes are a CPU's. A GPU runs them too, when it resumes a CPU's checkpoints.
+    """
 
     def choose(**layout):
+        monkeypatch.setattr("harness.sweeps.execute.device_name", lambda: "cpu")
         monkeypatch.setattr(shaping, "_cheapest", lambda _, layouts, runs: (1, replace(layouts[0], **layout)))
         monkeypatch.setattr(effort, "refined", lambda _, shape, runs: shape)
 

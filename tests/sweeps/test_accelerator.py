@@ -12,7 +12,7 @@ from harness.options import make_setup
 from harness.problem.network import Network
 from harness.sweeps import effort, plan, shaping, slices
 from harness.sweeps.settings import Settings, make_grid
-from harness.training import compiler, trainer
+from harness.training import compiler, steps, trainer
 from harness.training.shape import Shape
 
 DATA = np.split(np.random.default_rng(0).random((30, 5)), [3], axis=1)
@@ -45,6 +45,15 @@ def test_paired_twins_give_the_tables_of_separate_ones(monkeypatch, options, com
     paired = sweep_on("a GPU", **options)
     for table in TABLES:
         pd.testing.assert_frame_equal(paired.read(table), separate.read(table), rtol=1e-9, atol=1e-12)
+
+
+def test_rows_that_a_pair_gathers_wrongly_show_as_discrepancy(monkeypatch):
+    gathered = steps.Descent._batch
+    monkeypatch.setattr(steps.Descent, "_batch", lambda *at: [table[:, ::2] for table in gathered(*at)])
+    monkeypatch.setattr(trainer, "training_kernel", compiler.training_kernel.__wrapped__)  # not to be cached
+    monkeypatch.setattr("harness.sweeps.execute.compilations", lambda shape: [])
+    runs = sweep_on("a GPU", data=DATA, widths=2, depths=1, lrs=0.1, seeds=1, steps=1, batch_size=8).runs
+    assert runs.discrepancy[0] > 1e-5
 
 
 def test_retiring_a_pair_changes_no_bit(assert_retiring_is_exact):

@@ -13,6 +13,8 @@ from harness.sweeps.settings import Settings, make_grid
 from harness.training import block_sizes, compiler, trainer
 from harness.training.shape import Shape
 
+pytestmark = pytest.mark.usefixtures("cpu_hints")
+
 
 def table(rows, features=5):
     return np.split(np.random.default_rng(0).random((rows, features + 2)), [features], axis=1)

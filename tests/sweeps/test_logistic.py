@@ -9,6 +9,8 @@ import harness
 from harness.autodiff import own_settings
 from harness.training import compiler, logistic
 
+pytestmark = pytest.mark.usefixtures("cpu_hints")
+
 SWEEP = {"widths": 3, "depths": 1, "lrs": 0.1, "seeds": 1, "steps": 5}
 
 
@@ -20,8 +22,6 @@ def replaced(function, z):
 @pytest.fixture
 def faulty(monkeypatch, kernels_of_long_sweeps):
     """Sweeps get a logistic that is wrong in its tenth digit."""
-    if jax.default_backend() != "cpu":
-        pytest.skip("only a CPU's logistic is replaced")
     monkeypatch.setattr(logistic, "logistic", lambda z, sound=logistic.logistic: sound(z) * (1 + 1e-10))
     monkeypatch.setattr("harness.training.trainer.training_kernel", compiler.training_kernel.__wrapped__)
 

@@ -58,7 +58,7 @@ def test_a_slice_leaves_its_job_as_it_was(monkeypatch, lay_out, layout):
     np.testing.assert_equal(started.state, expected)
 
 
-@pytest.mark.skipif(jax.default_backend() != "cpu", reason="the hints are for CPUs")
+@pytest.mark.usefixtures("cpu_hints")
 @pytest.mark.parametrize("compiled_records", [False, True])
 def test_a_step_on_one_row_copies_no_layer(compiled_records):
     shape = Shape(make_setup().network, (3, 200, 200, 1), 1, None, 0, compiled_records=compiled_records)

@@ -134,7 +134,8 @@ def test_the_summary_says_what_it_leaves_out():
     text = str(harness.sweep(lrs=[1e-9, 99], holdout=0.2, l2=0.1, init_scale=1e3, **options))
     assert text.count("where training did not diverge") == 3
     assert "includes the L2 penalty" in text
-    assert "(relative " in str(harness.sweep(lrs=1e-20, activation="linear", init_scale=1e3, **options))
+    huge = harness.sweep(lrs=1e-12, manual="update-first", activation="linear", init_scale=1e3, **options)
+    assert "(relative " in str(huge)
 
 
 def test_the_summary_tells_when_the_stock_sigmoid_parts_the_gradients():

@@ -23,6 +23,7 @@ def lay_out(monkeypatch, **layout):
     def cheapest(_, layouts, runs):
         return 1, replace(layouts[0], **layout) if any(shape.one_seed for shape in layouts) else layouts[0]
 
+    monkeypatch.setattr("harness.sweeps.execute.device_name", lambda: "cpu")
     monkeypatch.setattr(shaping, "_cheapest", cheapest)
 
 
