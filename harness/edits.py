@@ -1,44 +1,60 @@
-"""Keep what a user has changed in a file that we are about to write again."""
+"""Put new files into a user's folder together, and keep what the user has changed in the old ones."""
 
 import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.folders import as_typed, replacing, write_text
+from harness.folders import TEMPORARY, as_typed, replacing, write_text
 from harness.text import listed
 
 logger = logging.getLogger("harness")
 
-LEDGER = ".written.json"  # each file's digest, as we left it
+LEDGER = ".written.json"  # by name, the digests of a file's last two versions of ours
 KEPT = "kept"
 
 
 @contextmanager
-def keeping_edits(folder: Path, paths: Sequence[Path], subject: str = "") -> Iterator[None]:
-    """Around a block that replaces or removes these files, copy to kept/ any that are not as we left them.
+def publishing(
+    folder: Path, *, removed: Sequence[Path] = (), unwatched: Collection[str] = (), subject: str = ""
+) -> Iterator[Path]:
+    """Yield an empty folder. If the block succeeds, its files replace those of `folder`, and `removed` go.
 
-    Files that were written about another `subject` are kept too.
+    Any old file that is not as we left it is copied to kept/ first, unless its name is `unwatched`.
+    So is one that was written about another `subject`.
     """
+    with tempfile.TemporaryDirectory(prefix=TEMPORARY, dir=folder) as name:
+        yield (staged := Path(name))
+        new = {folder / path.relative_to(staged): path for path in staged.rglob("[!.]*") if path.is_file()}
+        watched = {path: new.get(path) for path in sorted([*removed, *new]) if path.name not in unwatched}
+        _keep_edits(folder, watched, subject)
+        for path in removed:
+            path.unlink(missing_ok=True)
+        for path, successor in new.items():
+            path.parent.mkdir(exist_ok=True)
+            successor.move(path)
 
-    def digests() -> dict[str, str]:
-        return {path.name: _digest(path, subject) for path in paths if path.is_file()}
 
-    before, written = digests(), _read_ledger(folder)
-    if changed := [path for path in paths if before.get(path.name) not in (None, written.get(path.name))]:
-        for path in changed:
-            _keep(path, folder / KEPT / f"{path.stem}-{before[path.name][:8]}{path.suffix}")
-        names = listed(path.name for path in changed)
-        logger.warning(
-            "Copied to %s, so that no edit or other work is lost: %s.", as_typed(folder / KEPT), names
-        )
-    try:
-        yield
-    finally:  # what an interrupted block has written is ours too
-        write_text(folder / LEDGER, json.dumps(_read_ledger(folder) | digests()))
+def _keep_edits(folder: Path, successors: dict[Path, Path | None], subject: str) -> None:
+    """The ledger then has both versions of each file, since a kill may leave either."""
+    ledger, edited = _read_ledger(folder), []
+    for path, successor in successors.items():
+        ours = [_digest(successor, subject)] if successor else []
+        if path.is_file() and (found := _digest(path, subject)) not in ours:
+            if found in ledger.get(path.name, ()):
+                ours.append(found)
+            else:
+                _keep(path, folder / KEPT / f"{path.stem}-{found[:8]}{path.suffix}")
+                edited.append(path.name)
+        ledger[path.name] = ours
+    if edited:
+        kept = as_typed(folder / KEPT)
+        logger.warning("Copied to %s, so that no edit or other work is lost: %s.", kept, listed(edited))
+    write_text(folder / LEDGER, json.dumps(ledger))
 
 
 def _digest(path: Path, subject: str) -> str:
@@ -46,10 +62,10 @@ def _digest(path: Path, subject: str) -> str:
         return hashlib.file_digest(file, lambda: hashlib.sha256(ascii(subject).encode())).hexdigest()
 
 
-def _read_ledger(folder: Path) -> dict[str, str]:
+def _read_ledger(folder: Path) -> dict[str, list[str]]:
     try:
         return dict(json.loads((folder / LEDGER).read_bytes()))
-    except FileNotFoundError, ValueError, TypeError:  # then every file is kept
+    except FileNotFoundError, ValueError, TypeError:  # then every file that changes is kept
         return {}
 
 

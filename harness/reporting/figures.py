@@ -1,5 +1,7 @@
 """The report's figures, in the order of the page."""
 
+from pathlib import Path
+
 from harness.reporting import curves, grids
 from harness.sweeps.manifest import figure_paths
 from harness.sweeps.results import Results
@@ -20,6 +22,6 @@ def titles(results: Results) -> dict[str, str]:
     return {name: title for name, (title, _) in FIGURES.items() if name != "holdout" or has_holdout}
 
 
-def draw(results: Results, name: str) -> str:
-    """Save the figure, and return its caption."""
-    return FIGURES[name][1](results, figure_paths(results.folder, name)[0].with_suffix(""))
+def draw(results: Results, name: str, folder: Path) -> str:
+    """Save the figure in the folder's figures/, and return its caption."""
+    return FIGURES[name][1](results, figure_paths(folder, name)[0].with_suffix(""))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.checking.result import Check
-from harness.edits import keeping_edits
+from harness.edits import publishing
 from harness.folders import as_path, require_unused, write_text, writing_to
 from harness.manual.faults import FIXES
 from harness.reporting.html import write_page
@@ -60,10 +60,10 @@ def write_grading(out: object, checked: Path, run_checks: Callable[[], list[Chec
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / MARKER).touch()
-        with keeping_edits(folder, [folder / TABLE, folder / PAGE], str(checked.resolve())):
-            write_text(folder / TABLE, table.getvalue())
+        with publishing(folder, subject=str(checked.resolve())) as staged:
+            write_text(staged / TABLE, table.getvalue())
             write_page(
-                folder / PAGE, "checks.html", tally=_tally(checks), groups=_groups(checks), fixes=FIXES
+                staged / PAGE, "checks.html", tally=_tally(checks), groups=_groups(checks), fixes=FIXES
             )
     return checks
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from harness.edits import keeping_edits
+from harness.edits import publishing
 from harness.folders import writing_to
 from harness.reporting import second_process
 from harness.reporting.html import write_page
-from harness.sweeps.manifest import REPORT, figure_paths, report_paths
+from harness.sweeps.lock import locked
+from harness.sweeps.manifest import REPORT, figure_paths
 from harness.sweeps.outcome import HELD_OUT, STATUSES
 from harness.sweeps.results import Results, load
 from harness.text import listed, short_labels
@@ -23,53 +24,49 @@ SLOWEST_FIGURE = "loss"  # with up to twelve panels, it takes nearly as long as 
 def report(results: Results | str | os.PathLike[str]) -> Path:
     """Draw figures/ and report.html in a sweep's folder, and return the page's path. Nothing is trained."""
     # Opened afresh, since the caller may have edited its tables.
-    return _write(
-        Results(results.folder, results.manifest) if isinstance(results, Results) else load(results)
+    stored = Results(results.folder, results.manifest) if isinstance(results, Results) else load(results)
+    with writing_to(stored.folder), locked(stored.folder), publishing(stored.folder) as staged:
+        _write(stored, staged)
+    return stored.folder / REPORT
+
+
+def _write(results: Results, folder: Path) -> None:
+    manifest, runs = results.manifest, results.runs
+    figures = _figures(results, folder)
+    groupings = {
+        "learning rate": ["learning_rate"],
+        "depth": ["depth"],
+        "width": ["width"],
+        "cell": ["depth", "width", "learning_rate"],
+    }
+    settings = {
+        **{name: listed((f"{value:g}" for value in values), 12) for name, values in manifest["grid"].items()},
+        **{name: _setting(name, value) for name, value in manifest["settings"].items()},
+        "device": manifest["device"],
+        "versions": ", ".join(f"{name} {version}" for name, version in manifest["versions"].items()),
+    }
+    write_page(
+        folder / REPORT,
+        "report.html",
+        data=manifest["data"],
+        findings=results.findings(),
+        figures=figures,
+        tables={name: _table(runs, keys) for name, keys in groupings.items()},
+        settings=settings,
     )
 
 
-def _write(results: Results) -> Path:
-    manifest, runs = results.manifest, results.runs
-    with writing_to(results.folder), keeping_edits(results.folder, report_paths(results.folder)):
-        figures = _figures(results)
-        groupings = {
-            "learning rate": ["learning_rate"],
-            "depth": ["depth"],
-            "width": ["width"],
-            "cell": ["depth", "width", "learning_rate"],
-        }
-        settings = {
-            **{
-                name: listed((f"{value:g}" for value in values), 12)
-                for name, values in manifest["grid"].items()
-            },
-            **{name: _setting(name, value) for name, value in manifest["settings"].items()},
-            "device": manifest["device"],
-            "versions": ", ".join(f"{name} {version}" for name, version in manifest["versions"].items()),
-        }
-        write_page(
-            results.folder / REPORT,
-            "report.html",
-            data=manifest["data"],
-            findings=results.findings(),
-            figures=figures,
-            tables={name: _table(runs, keys) for name, keys in groupings.items()},
-            settings=settings,
-        )
-    return results.folder / REPORT
-
-
-def _figures(results: Results) -> list[dict[str, str]]:
+def _figures(results: Results, folder: Path) -> list[dict[str, str]]:
     """Draw every figure, and return what the page shows of each."""
-    with second_process.drawing(results, SLOWEST_FIGURE) as caption_from_there:
+    with second_process.drawing(results, SLOWEST_FIGURE, folder) as caption_from_there:
         from harness.reporting.figures import draw, titles  # slow, so the second process starts first
 
         shown = titles(results)
-        captions = {name: draw(results, name) for name in shown if name != SLOWEST_FIGURE}
-        captions[SLOWEST_FIGURE] = caption_from_there() or draw(results, SLOWEST_FIGURE)
+        captions = {name: draw(results, name, folder) for name in shown if name != SLOWEST_FIGURE}
+        captions[SLOWEST_FIGURE] = caption_from_there() or draw(results, SLOWEST_FIGURE, folder)
 
     def image(name: str) -> str:
-        return base64.b64encode(figure_paths(results.folder, name)[0].read_bytes()).decode()
+        return base64.b64encode(figure_paths(folder, name)[0].read_bytes()).decode()
 
     return [
         {"name": name, "title": title, "caption": captions[name], "image": image(name)}

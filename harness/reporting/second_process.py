@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from threading import Thread
 
@@ -21,21 +22,21 @@ def is_useful() -> bool:
 
 
 @contextmanager
-def drawing(results: Results, name: str) -> Iterator[Callable[[], str | None]]:
+def drawing(results: Results, name: str, folder: Path) -> Iterator[Callable[[], str | None]]:
     """Yield a call that waits for the figure's caption. If that gives None, the caller has to draw it."""
     process = None
     with ExitStack() as running:
         if is_useful():
             with suppress(OSError):
-                process = running.enter_context(_start(name))
+                process = running.enter_context(_start())
                 assert process.stdin
-                pickle.dump(results, process.stdin)
+                pickle.dump((results, name, folder), process.stdin)
         yield partial(_caption, process)
 
 
-def _start(name: str) -> Popen[bytes]:
+def _start() -> Popen[bytes]:
     same_libraries = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-    command = [sys.executable, "-P", "-m", __name__, name]
+    command = [sys.executable, "-P", "-m", __name__]
     return Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=same_libraries)
 
 
@@ -51,16 +52,16 @@ def _stop_with_the_caller() -> None:
     _thread.interrupt_main()
 
 
-def _main(name: str) -> None:
+def _main() -> None:
     gc.disable()  # its passes would slow the imports, and the process is brief
-    results = pickle.load(sys.stdin.buffer)
+    request = pickle.load(sys.stdin.buffer)
     Thread(target=_stop_with_the_caller, daemon=True).start()
     from harness.reporting import figures
 
-    caption = figures.draw(results, name)
+    caption = figures.draw(*request)
     os.write(sys.stdout.fileno(), f"\n{caption}".encode())  # the last line, whatever a library has printed
     os._exit(0)
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1])
+    _main()

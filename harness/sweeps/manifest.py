@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from harness.edits import keeping_edits
 from harness.errors import InputError
 from harness.folders import write_text
 
@@ -90,10 +89,3 @@ def figure_paths(folder: Path, name: str) -> list[Path]:
 
 def report_paths(folder: Path) -> list[Path]:
     return [folder / REPORT, *(path for name in FIGURES for path in figure_paths(folder, name))]
-
-
-def discard_report(folder: Path) -> None:
-    """Remove the page and figures of an earlier grid, which the tables are about to contradict."""
-    with keeping_edits(folder, paths := report_paths(folder)):
-        for path in paths:
-            path.unlink(missing_ok=True)

@@ -11,34 +11,18 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import pyarrow as pa
 
 from harness.errors import InputError
-from harness.folders import TEMPORARY, replacing, require_unused
+from harness.folders import replacing, require_unused
 from harness.sweeps.job import Job, single_run, with_legs
+from harness.sweeps.lock import locked
 from harness.sweeps.manifest import differences, identity, read_manifest, write_manifest
 from harness.sweeps.settings import KEYS, Run, Settings
 from harness.training.shape import SWITCHES
 
 logger = logging.getLogger("harness")
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The operating system drops this lock when its process dies."""
-    lock = filelock.FileLock(folder / ".lock", blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(
-            f"{folder} is in use by another sweep. Wait for it, or choose another --out."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager
@@ -53,8 +37,6 @@ def open_store(folder: Path, manifest: dict[str, Any]) -> Iterator[Store]:
             write_manifest(folder, {**manifest, "complete": False})
         elif found := differences(stored, manifest):
             raise InputError(f"{folder} holds another sweep: {'; '.join(found)}. Choose another --out.")
-        for leftover in folder.rglob(f"{TEMPORARY}*"):
-            leftover.unlink()
         yield Store(folder / "store", manifest)
 
 
@@ -63,7 +45,7 @@ def _read(path: Path) -> pa.Table:
         return pa.ipc.open_file(file).read_all()
 
 
-def _runs_in(table: pa.Table) -> list[Run]:
+def runs_in(table: pa.Table) -> list[Run]:
     return list(map(Run._make, zip(*(table[key].to_pylist() for key in KEYS), strict=True)))
 
 
@@ -78,7 +60,7 @@ class Store:
             try:
                 table = _read(path)
                 self._require_own(path, (table.schema.metadata or {}).get(b"sweep", b"").decode())
-                self._index(path, _runs_in(table))
+                self._index(path, runs_in(table))
             except pa.ArrowException, KeyError, OSError:
                 logger.warning("%s is damaged. Any of its runs that this grid has are trained again.", path)
 

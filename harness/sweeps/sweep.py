@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 import harness
 from harness import limits
-from harness.edits import keeping_edits
+from harness.edits import publishing
 from harness.errors import InputError, real_number, whole_number
 from harness.folders import as_path, writing_to
 from harness.options import make_setup
 from harness.sweeps import settings as defaults
-from harness.sweeps.manifest import TEMPORARY_PREFIX, discard_report, read_manifest, write_manifest
+from harness.sweeps.manifest import TEMPORARY_PREFIX, read_manifest, report_paths, write_manifest
 from harness.sweeps.settings import Grid, Run, Settings, make_grid
 from harness.text import counted
 
@@ -153,11 +153,10 @@ def _fill(
         from harness.sweeps.cluster import cluster_workers
         from harness.sweeps.execute import execute, local_workers
         from harness.sweeps.plan import plan
-        from harness.sweeps.tables import write_tables
+        from harness.sweeps.tables import LARGE_TABLES, runs_in_tables, write_tables
 
         runs, before = grid.runs(), read_manifest(folder) or {}
-        if before["complete"] and before["grid"] != manifest["grid"]:
-            _require_stored(folder, set(Grid(**before["grid"]).runs()).difference(runs, store.places))
+        _require_stored(folder, set(runs_in_tables(folder)).difference(runs, store.places))
         missing = [run for run in runs if run not in store.places]
         if kept := len(runs) - len(missing):
             logger.info("Found %s stored; %s to train.", counted(kept, "run"), f"{len(missing):,}")
@@ -186,11 +185,12 @@ def _fill(
                 execute(settings, [*resumed, *fresh], workers, store, progress)
             manifest |= {"versions": _versions(), "device": workers.device}
 
-        if before["grid"] != manifest["grid"]:
-            write_manifest(folder, before | {"complete": False})
-            discard_report(folder)
-        with keeping_edits(folder, [folder / "runs.csv", folder / "runs.parquet"]):
-            write_tables(folder, store, settings, runs)
+        is_another_grid = before["grid"] != manifest["grid"]
+        outdated = report_paths(folder) if is_another_grid else []
+        with publishing(folder, removed=outdated, unwatched=LARGE_TABLES) as staged:
+            write_tables(staged, store, settings, runs)
+            if is_another_grid:  # until all the tables are in place
+                write_manifest(folder, before | {"complete": False})
         write_manifest(folder, manifest | {"complete": True})
 
 

@@ -86,7 +86,7 @@ def drawn(monkeypatch):
     def axes(results, name):
         figures, save = [], Figure.savefig
         monkeypatch.setattr(Figure, "savefig", lambda *a, **k: figures.append(a[0]) or save(*a, **k))
-        draw(results, name)
+        draw(results, name, results.folder)
         return figures[0].axes
 
     return axes

@@ -21,7 +21,7 @@ def test_a_report_is_the_same_with_a_second_process_and_if_none_starts(monkeypat
         path.unlink()
 
     drawn_here, draw = [], figures.draw
-    monkeypatch.setattr(figures, "draw", lambda results, name: drawn_here.append(name) or draw(results, name))
+    monkeypatch.setattr(figures, "draw", lambda *request: drawn_here.append(request[1]) or draw(*request))
     monkeypatch.setattr(second_process, "is_useful", lambda: True)
     (tmp_path / "seaborn.py").write_text("raise SystemExit('a script that shares a name')")
     monkeypatch.chdir(tmp_path)
@@ -36,7 +36,7 @@ def test_a_report_is_the_same_with_a_second_process_and_if_none_starts(monkeypat
 def test_the_second_process_stops_when_its_caller_leaves(monkeypatch):
     results = harness.sweep(widths=2, depths=1, lrs=1, seeds=1, steps=1)
     monkeypatch.setattr(second_process, "is_useful", lambda: True)
-    with second_process.drawing(results, "loss"):
+    with second_process.drawing(results, "loss", results.folder):
         pass
     assert not (results.folder / "figures").exists()
 

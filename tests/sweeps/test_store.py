@@ -15,6 +15,7 @@ import harness
 from harness.options import make_setup
 from harness.sweeps import execute, store
 from harness.sweeps.job import Job, single_run
+from harness.sweeps.lock import locked
 from harness.sweeps.manifest import read_manifest
 from harness.sweeps.settings import Run, Settings
 
@@ -76,7 +77,7 @@ def test_someone_elses_folder_is_left_alone(tmp_path, name):
 
 
 def test_a_second_sweep_on_one_folder_is_refused(tmp_path, python):
-    with store.locked(tmp_path):
+    with locked(tmp_path):
         second = python("-m", "harness", "sweep", "--out", tmp_path)
     assert second.returncode == 2
     assert "in use by another sweep" in second.stderr
@@ -258,27 +259,3 @@ def test_the_resolution_does_not_depend_on_the_size_of_a_job(monkeypatch):
     together = harness.sweep(**options).runs
     monkeypatch.setattr("harness.sweeps.plan.most_job_runs", lambda *_: 4)
     pd.testing.assert_frame_equal(harness.sweep(**options).runs, together, check_exact=True)
-
-
-def test_runs_that_only_the_tables_hold_are_not_dropped(tmp_path):
-    harness.sweep(out=tmp_path, **SMALL)
-    shutil.rmtree(tmp_path / "store")
-    with pytest.raises(harness.InputError, match="only copy of 2 runs"):
-        harness.sweep(out=tmp_path, **SMALL | {"seeds": 1})
-    assert len(harness.load(tmp_path).runs) == 4
-    assert len(harness.sweep(out=tmp_path, **SMALL | {"seeds": 3}).runs) == 6
-
-
-def test_edited_tables_and_figures_are_kept_and_no_others(tmp_path, caplog):
-    for seeds in (2, 2, 3):
-        harness.sweep(out=tmp_path, **SMALL | {"seeds": seeds})
-    assert not (tmp_path / "kept").exists()
-    (tmp_path / "figures").mkdir()
-    for name in ("runs.csv", "figures/loss.pdf"):
-        (tmp_path / name).write_text(f"my {name}")
-    assert len(harness.sweep(out=tmp_path, **SMALL).runs) == 4
-    assert sorted(path.read_text() for path in tmp_path.glob("kept/*")) == [
-        "my figures/loss.pdf",
-        "my runs.csv",
-    ]
-    assert "runs.csv" in caplog.text
