@@ -73,7 +73,7 @@ def _from_text(name: str, cells: tuple[str, ...], mark: str, empty: str) -> Colu
     counts = {cell: count for cell, count in every.items() if not is_missing(cell)}
     if not counts:
         return Column(name, np.full(len(cells), np.nan), unfit=empty)
-    unit = common_unit(counts) if len(counts) > 2 else ""
+    unit = common_unit(counts)
     parsed = {cell: parse_in(unit, cell, mark) for cell in counts}
     numbers = {cell: value for cell, value in parsed.items() if math.isfinite(value)}
     present, numeric = sum(counts.values()), sum(counts[cell] for cell in numbers)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from operator import indexOf
 from typing import Any
 
 import numpy as np
 
-from harness.data.numbers import decimal_evidence, is_number
+from harness.data.numbers import common_unit, decimal_evidence, is_number, without_unit
 from harness.data.table import Table
 from harness.errors import InputError
 from harness.problem.network import Array
@@ -21,6 +22,7 @@ _UNGROUPED = re.compile(r"\s*[1-9]\d\d?\s*")
 
 def decimal_marks(table: Table, plain: list[PlainNumbers]) -> list[str]:
     """Each column's own cells decide; where they could go either way, the other columns do."""
+    table = replace(table, columns=list(map(_without_units, table.columns, plain, strict=True)))
     if not _has_numbers_with_commas(table, plain) and not _points_may_group_thousands(table, plain):
         return ["."] * len(plain)
     evidence = list(map(_evidence, table.columns, plain, strict=True))
@@ -36,6 +38,11 @@ def decimal_marks(table: Table, plain: list[PlainNumbers]) -> list[str]:
             )
         marks.append(mark or next(iter(in_file), None) or ".")
     return marks
+
+
+def _without_units(cells: Any, read: PlainNumbers) -> Any:
+    unit = common_unit(cells) if read(".") is None else ""
+    return [without_unit(unit, cell) for cell in cells] if unit else cells
 
 
 def _has_numbers_with_commas(table: Table, plain: list[PlainNumbers]) -> bool:

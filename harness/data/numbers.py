@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import singledispatch
-from itertools import compress
+from itertools import compress, filterfalse
 from typing import Any
 
 import numpy as np
@@ -42,8 +42,12 @@ def parse(cell: str, decimal: str) -> float:
     return float(digits.replace(decimal, "."))
 
 
+def without_unit(unit: str, cell: str) -> str:
+    return cell.strip().removesuffix(unit).removeprefix(unit).strip()
+
+
 def parse_in(unit: str, cell: str, decimal: str) -> float:
-    return parse(cell.strip().removesuffix(unit).removeprefix(unit), decimal)
+    return parse(without_unit(unit, cell), decimal)
 
 
 def _cleaned(cell: str, decimal: str) -> str:
@@ -111,10 +115,14 @@ def decimal_evidence(cells: Iterable[str], *, unanimous: bool) -> tuple[dict[str
 
 
 def common_unit(cells: Iterable[str]) -> str:
-    """The unit, such as mm, that stands by the number in every one of these cells; or nothing."""
-    units = (found[1] or found[2] if (found := _UNIT.fullmatch(cell.strip())) else "" for cell in cells)
-    first = next(units)
-    return first if first and all(unit == first for unit in units) else ""
+    """The unit, such as mm, that stands by every number in a column. Up to two values may be labels."""
+    units, distinct = set(), set()
+    for cell in filterfalse(is_missing, cells):
+        if not (found := _UNIT.fullmatch(cell.strip())):
+            return ""
+        units.add(found[1] or found[2])
+        distinct.add(cell)
+    return units.pop() if len(units) == 1 and len(distinct) > 2 else ""
 
 
 def signs_in(cells: Iterable[str]) -> str:

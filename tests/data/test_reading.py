@@ -293,3 +293,9 @@ def test_scaling_does_not_round_by_the_tables_order_in_memory():
     dataset = harness.read_data(pd.DataFrame(np.random.default_rng(0).normal(size=(500, 4))))
     by_rows, by_columns = (replace(dataset, x=np.array(dataset.x, order=order)) for order in "CF")
     assert make_setup(data=by_rows).problem.digest() == make_setup(data=by_columns).problem.digest()
+
+
+def test_numbers_with_a_unit_settle_the_decimal_mark_as_bare_ones_do(read):
+    assert read("mass;y\n1,25 kg;1\n2,5 kg;2\n0,125 kg;3\n").x.ravel().tolist() == [1.25, 2.5, 0.125]
+    with pytest.raises(harness.InputError, match="line 2, column 'mass': 1,250 could be a decimal or"):
+        read("mass;y\n1,250 kg;1\n2,500 kg;2\n3,125 kg;3\n")
