@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from harness.cli import main
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # several processes share any GPU
-gc.set_threshold(100_000)  # as the command does; passes over JAX's objects took a twentieth of the time
+gc.set_threshold(100_000)  # passes over JAX's objects took a twentieth of the time
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -58,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run() -> None:
     """The entry point. What it sets is process-wide, so the library never does the same."""
-    gc.set_threshold(100_000)  # importing JAX otherwise triggers hundreds of collections
+    gc.set_threshold(1_000_000)  # more objects than the imports make, among which passes find no garbage
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX would claim 75% of a GPU's memory
     logging.getLogger("distributed.client").disabled = True  # or a lost scheduler prints tracebacks
     for stream in (sys.stdout, sys.stderr):
