@@ -23,7 +23,8 @@ def initial_weights(
     >>> [weight.shape for weight in initial_weights([3, 5, 1], bias=False)]
     [(5, 3), (1, 5)]
     """
-    sizes = [whole_number("sizes", size, 1, limits.WIDTH) for size in sizes]
+    given: Any = sizes if np.iterable(sizes) else [sizes]
+    sizes = [whole_number("sizes", size, 1, limits.WIDTH) for size in given]
     if len(sizes) < 2:
         raise InputError(f"sizes: expected the inputs, any hidden layers and the outputs; got {sizes}.")
     seed = whole_number("seed", seed, 0, limits.SEED)

@@ -124,33 +124,29 @@ def make_setup(
         raise InputError("expected --problem or --data, not both.")
     else:
         dataset = read_dataset(data, reading)
-        if (
-            network.output == "softmax"
-            and not dataset.classes
-            and reading.task is None
-            and _has_labels(dataset)
-        ):
+        is_task_open = reading.task is None and dataset is not data
+        if network.output == "softmax" and is_task_open and _may_hold_labels(dataset):
             dataset = read_dataset(data, replace(reading, task="classification"))
     prepared = prepare(dataset, network, scale=scale, holdout=holdout)
 
     if not isinstance(init, str):
         init = [layer.map(lambda tensor: tensor.astype(network.dtype)) for layer in init]
-        _require_fit(init, prepared, "init")
+        _require_fit(init, prepared)
     return Setup(
         network=network, manual=manual, sigmoid=sigmoid, init=init, init_scale=init_scale,
         dataset=dataset, problem=prepared, scale=scale, holdout=holdout,
     )  # fmt: skip
 
 
-def _has_labels(dataset: Dataset) -> bool:
-    return dataset.y.shape[1] == 1 and not np.any(dataset.y % 1)
+def _may_hold_labels(dataset: Dataset) -> bool:
+    return not dataset.classes and dataset.y.shape[1] == 1 and not np.any(dataset.y % 1)
 
 
-def _require_fit(layers: Sequence[Layer], problem: Problem, name: str) -> None:
+def _require_fit(layers: Sequence[Layer], problem: Problem) -> None:
     sizes = sizes_of(layers)
     if sizes != problem.sizes(sizes[1:-1]):
         raise InputError(
-            f"{name}: the weights take {sizes[0]} inputs to {sizes[-1]} outputs, but the data has "
+            f"init: the weights take {sizes[0]} inputs to {sizes[-1]} outputs, but the data has "
             f"{len(problem.x)} and {len(problem.y)}. Matrices are (out, in)."
         )
 

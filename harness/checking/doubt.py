@@ -84,6 +84,13 @@ def doubt(
     return None
 
 
+def _is_stated(network: Network, loss: str, outputs: int) -> bool:
+    """Up to a constant factor. With two classes, the cross-entropies are the same."""
+    has_two_classes = outputs == (2 if network.output == "softmax" else 1)
+    are_entropies = "entropy" in loss and "entropy" in network.loss
+    return loss.removeprefix("half-") == network.loss or (are_entropies and has_two_classes)
+
+
 def _doubt_of_agreement(
     seen: Observation, evidence: Evidence, network: Network, found: Explanation | None, loss: str | None
 ) -> str | None:
@@ -119,6 +126,8 @@ def _doubt_of_agreement(
         return (
             "the loss that it reports has other targets than its gradient. Look at how each takes its rows."
         )
+    if loss and not _is_stated(network, loss, len(evidence.steps[0].y)):
+        return f"it descends the {network.loss} loss. The stated one, {loss}, does not fit its outputs."
     if network.output == "sigmoid" and list(seen.losses) == ["categorical-cross-entropy"] and not loss:
         return (
             "it reports -y log p on sigmoid outputs, which is not the loss that it descends. State the "

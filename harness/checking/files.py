@@ -59,6 +59,8 @@ def check(path: str | os.PathLike[str], **options: object) -> Check:
     `input()`; `loss`, the intended loss; `timeout` in seconds; `memory` in GB.
     """
     file, chosen = as_path("path", path), check_options(options)
+    if file.is_dir():
+        raise InputError(f"{file}: expected one file; this is a folder. Try check_folder.")
     if not file.is_file() or file.suffix.lower() not in SUFFIXES:
         found = "no such file" if not file.exists() else "something else"
         raise InputError(f"{file}: expected a .py file, a notebook or a folder of them; found {found}.")

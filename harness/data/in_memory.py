@@ -57,6 +57,8 @@ def from_arrays(x: Any, y: Any, reading: Reading) -> Dataset:
         ) from None
     if not named and reading.features is None:
         reading = replace(reading, features=list(frame.columns))
+    if outputs is not None and reading.target is not None:
+        raise InputError("target: y's columns are the targets. Drop this option, or pass one table.")
     # Several outputs pass through the reader as their row numbers, to be looked up afterwards.
     column = (
         y.ravel()

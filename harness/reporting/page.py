@@ -15,6 +15,7 @@ from harness.sweeps.lock import locked
 from harness.sweeps.manifest import REPORT, figure_paths
 from harness.sweeps.outcome import HELD_OUT, STATUSES
 from harness.sweeps.results import Results, load
+from harness.sweeps.settings import TARGET_SHARE
 from harness.text import listed, short_labels
 
 MOST_TABLE_ROWS = 200
@@ -40,7 +41,10 @@ def _write(results: Results, folder: Path) -> None:
         "cell": ["depth", "width", "learning_rate"],
     }
     settings = {
-        **{name: listed((f"{value:g}" for value in values), 12) for name, values in manifest["grid"].items()},
+        **{
+            name: listed((f"{value:.15g}" for value in values), 12)
+            for name, values in manifest["grid"].items()
+        },
         **{name: _setting(name, value) for name, value in manifest["settings"].items()},
         "device": manifest["device"],
         "versions": ", ".join(f"{name} {version}" for name, version in manifest["versions"].items()),
@@ -77,11 +81,8 @@ def _figures(results: Results, folder: Path) -> list[dict[str, str]]:
 def _setting(name: str, value: Any) -> Any:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (
-        {"batch_size": "all rows", "target_loss": "1% of the initial loss"}.get(name)
-        if value is None
-        else value
-    )
+    unset = {"batch_size": "all rows", "target_loss": f"{TARGET_SHARE:.0%} of the initial loss"}
+    return unset.get(name) if value is None else value
 
 
 def _table(runs: pd.DataFrame, keys: list[str]) -> dict[str, Any]:

@@ -118,3 +118,26 @@ def test_the_round_loss_of_tiny_weights_is_not_taken_for_a_reported_one():
             tensor -= 0.1 * gradient
 
     assert_backprop(model, learn, predict, X[:8], 1.0 * (np.arange(8) % 3 == 0)[:, None])
+
+
+@pytest.mark.parametrize(
+    ("outputs", "descended", "stated", "verdict"),
+    [
+        (1, "squared", "half-squared", "correct"),
+        (1, "squared", "binary-cross-entropy", "inconclusive"),
+        (1, "binary-cross-entropy", "categorical-cross-entropy", "correct"),
+        (2, "binary-cross-entropy", "categorical-cross-entropy", "inconclusive"),
+    ],
+)
+def test_a_stated_loss_is_never_passed_over(outputs, descended, stated, verdict):
+    w = [np.random.default_rng(1).normal(size=(4, outputs))]
+
+    def forward(x):
+        return x @ w[0] if descended == "squared" else 1 / (1 + np.exp(-x @ w[0]))
+
+    def step(x, y):
+        w[0] -= 0.05 * x.T @ (forward(x) - y)
+
+    assert (
+        harness.check_object(w, step, forward, X, 1.0 * (X[:, :outputs] > 0), loss=stated).verdict == verdict
+    )

@@ -299,3 +299,15 @@ def test_numbers_with_a_unit_settle_the_decimal_mark_as_bare_ones_do(read):
     assert read("mass;y\n1,25 kg;1\n2,5 kg;2\n0,125 kg;3\n").x.ravel().tolist() == [1.25, 2.5, 0.125]
     with pytest.raises(harness.InputError, match="line 2, column 'mass': 1,250 could be a decimal or"):
         read("mass;y\n1,250 kg;1\n2,500 kg;2\n3,125 kg;3\n")
+
+
+def test_a_target_is_refused_beside_several_outputs():
+    x = pd.DataFrame({"a": [2, 2, 0, 1], "b": [0.1, 0.4, 0.2, 0.9]})
+    with pytest.raises(harness.InputError, match="y's columns are the targets"):
+        harness.read_data((x, np.eye(4)[:, :2]), target="a")
+
+
+def test_a_dataset_of_numbers_is_told_what_softmax_needs():
+    dataset = harness.read_data((np.eye(6), [0, 1, 2, 0, 1, 2]))
+    with pytest.raises(harness.InputError, match="task classification"):
+        make_setup(data=dataset, output="softmax")

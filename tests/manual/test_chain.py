@@ -76,6 +76,7 @@ def test_uniform_weights_are_the_tutorials():
         np.testing.assert_array_equal(weight, generator.random(weight.shape))
 
 
-def test_initial_weights_need_inputs_and_outputs():
+@pytest.mark.parametrize("sizes", [[3], 3])
+def test_initial_weights_need_inputs_and_outputs(sizes):
     with pytest.raises(harness.InputError, match=r"sizes: .* got \[3\]"):
-        harness.initial_weights([3])
+        harness.initial_weights(sizes)

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.reporting import page
-from harness.sweeps import tables
+from harness.reporting import figures, page
+from harness.sweeps import manifest, tables
 
 SMALL = {"widths": [2, 3], "depths": 1, "lrs": [0.1], "seeds": 2, "steps": 20}
 
@@ -26,11 +26,11 @@ def report(monkeypatch):
     """Write a page without figures, and call `meanwhile` where they would be drawn."""
 
     def write(folder, meanwhile=lambda: None):
-        def figures(*_):
+        def no_figures(*_):
             meanwhile()
             return []
 
-        monkeypatch.setattr(page, "_figures", figures)
+        monkeypatch.setattr(page, "_figures", no_figures)
         return harness.report(folder)
 
     return write
@@ -55,6 +55,10 @@ def test_edited_tables_and_figures_are_kept_and_no_others(tmp_path, caplog):
     assert len(harness.sweep(out=tmp_path, **SMALL).runs) == 4
     assert kept(tmp_path) == ["my figures/loss.pdf", "my runs.csv"]
     assert "runs.csv" in caplog.text
+
+
+def test_every_figure_goes_with_its_grid():
+    assert set(manifest.FIGURES) == set(figures.FIGURES)
 
 
 def test_an_edit_saved_while_a_report_is_drawn_is_kept(report, tmp_path):
