@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from harness.errors import InputError
+from harness.errors import InputError, whole_number
 
 RUNS = 1_000_000
 STEPS = 10**9
@@ -18,10 +18,15 @@ CLASSES = 1_000
 FILE_BYTES = 500_000_000
 TABLE_ROWS = 2_000_000_000
 SEED = 2**32 - 1
+JOBS = 1024
 
 
 def cores() -> int:
     return os.process_cpu_count() or 1
+
+
+def jobs(wanted: int | None) -> int:
+    return cores() if wanted is None else whole_number("jobs", wanted, 1, JOBS)
 
 
 def at_most(what: str, count: int, limit: int, advice: str) -> None:

@@ -13,8 +13,9 @@ from harness.data.read import read_dataset
 from harness.errors import InputError, one_of, real_number, yes_or_no
 from harness.manual.procedures import PROCEDURES
 from harness.problem.builtin import PROBLEMS, TAKEN_AS_THEY_ARE, builtin_dataset
-from harness.problem.dataset import Dataset, Problem, prepare
+from harness.problem.dataset import Dataset
 from harness.problem.network import OUTPUT_FOR_LOSS, Layer, Network, sizes_of
+from harness.problem.prepared import Problem, prepare
 from harness.problem.weights import INITS, Draws, to_layers
 
 SIGMOIDS = ("stable", "stock")
@@ -68,7 +69,7 @@ class Setup:
         return {**asdict(self.network), "init": init, **own}
 
 
-def _take(options: dict[str, Any], record: type) -> dict[str, Any]:
+def take_fields(options: dict[str, Any], record: type) -> dict[str, Any]:
     return {field.name: options.pop(field.name) for field in fields(record) if field.name in options}
 
 
@@ -79,7 +80,7 @@ def refuse_unknown(options: Mapping[str, Any]) -> None:
 
 def make_network(options: dict[str, Any], layers: Sequence[Layer] | None = None) -> Network:
     """Take the network's options out of `options`. Given weights decide whether there are biases."""
-    chosen = _take(options, Network)
+    chosen = take_fields(options, Network)
     if isinstance(chosen.get("activation"), list):
         chosen["activation"] = tuple(chosen["activation"])
     chosen.setdefault("output", OUTPUT_FOR_LOSS.get(str(chosen.get("loss")), "sigmoid"))
@@ -106,7 +107,7 @@ def make_setup(
 ) -> Setup:
     init = one_of("init", init, INITS) if isinstance(init, str) else to_layers(init, "init", "float64")
     network = make_network(options, None if isinstance(init, str) else init)
-    reading = Reading(**_take(options, Reading))
+    reading = Reading(**take_fields(options, Reading))
     refuse_unknown(options)
     one_of("manual", manual, PROCEDURES)
     one_of("sigmoid", sigmoid, SIGMOIDS)
@@ -159,6 +160,6 @@ def read_data(source: Any, **options: Any) -> Dataset:
     >>> read_data(([[1, 2], [3, 5]], ["no", "yes"])).classes
     ('no', 'yes')
     """
-    reading = Reading(**_take(options, Reading))
+    reading = Reading(**take_fields(options, Reading))
     refuse_unknown(options)
     return read_dataset(source, reading)

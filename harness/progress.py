@@ -1,6 +1,5 @@
 """The progress bar, shown only on a terminal."""
 
-import sys
 from threading import RLock
 from typing import Any
 
@@ -9,7 +8,7 @@ from tqdm import tqdm
 
 class ProgressBar(tqdm):
     def __init__(self, *arguments: Any, wanted: bool = True, **options: Any) -> None:
-        super().__init__(*arguments, disable=not (wanted and sys.stderr.isatty()), leave=False, **options)
+        super().__init__(*arguments, disable=None if wanted else True, leave=False, **options)
 
 
 # tqdm's own lock starts a helper process, which reports a leak when the command exits without tidying up.

@@ -11,7 +11,7 @@ from harness.checking.evidence import Evidence
 from harness.checking.explanation import Explanation, Finding
 from harness.checking.fitted import with_fitted_faults
 from harness.manual import chain
-from harness.manual.faults import SOFTMAX_AXES, VARIANTS, Site, Variant
+from harness.manual.faults import BIAS_WITHOUT_SLOPE, SOFTMAX_AXES, VARIANTS, Site, Variant
 from harness.manual.links import log_softmax
 from harness.problem.network import Array, Network
 
@@ -20,6 +20,16 @@ MOST_FAULTS = 3
 
 def _options(link: str) -> list[Variant | None]:
     return [None, *(variant for variant in VARIANTS if variant.link == link)]
+
+
+class _DoesNotApplyError(Exception):
+    """A variant is for another kind of layer."""
+
+
+def _as_link(variant: Variant, site: Site, *arguments: object) -> Array:
+    if (result := variant.replay(*arguments, site=site)) is None:
+        raise _DoesNotApplyError
+    return result
 
 
 class _Search:
@@ -45,12 +55,11 @@ class _Search:
             links = [chain.Links()] * len(notes)
             for at, variant in so_far.variants:
                 if variant.link in ("delta", "error_below"):
-                    links[at] = links[at]._replace(
-                        **{variant.link: partial(variant.replay, site=self._site(step, at))}
-                    )
+                    link = partial(_as_link, variant, self._site(step, at))
+                    links[at] = links[at]._replace(**{variant.link: link})
             try:
                 found.append(chain.backward(notes[index:], error, links[index:])[0])
-            except TypeError, AttributeError:  # a replay returned None: it does not apply to this layer
+            except _DoesNotApplyError:
                 return None
         return found
 
@@ -63,13 +72,8 @@ class _Search:
             return
         for variant in _options(kind):
             attempt = so_far.with_variant(index, variant)
-            if (
-                variant
-                and "before the slope" in variant.found
-                and any(
-                    at == index and (v.fault, v.link) == ("missing-slope", "weight")
-                    for at, v in so_far.variants
-                )
+            if variant is BIAS_WITHOUT_SLOPE and any(
+                (at, v.fault, v.link) == (index, "missing-slope", "weight") for at, v in so_far.variants
             ):
                 attempt = replace(attempt, findings=so_far.findings)  # the same omission as in the weights
             if len(attempt.faults) > self.most_faults:

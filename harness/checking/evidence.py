@@ -6,8 +6,8 @@ import numpy as np
 
 from harness.checking.fit import Changes
 from harness.checking.observation import Observation, Step
-from harness.comparison.result import one_run
 from harness.comparison.tolerance import Rounding, rounding, unit_roundoff
+from harness.comparison.weigh import one_run
 from harness.manual.faults import SOFTMAX_AXES
 from harness.problem.network import OUTPUT_FOR_LOSS, Array, Network
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from harness.checking.fit import Fit, Rule
-from harness.manual.faults import RIGHT, Variant
+from harness.manual.faults import INCLUDES, RIGHT, Variant
 from harness.problem.network import Network
 
 
@@ -30,7 +30,7 @@ class Explanation:
     @property
     def faults(self) -> frozenset[str]:
         ids = {finding.fault for finding in self.findings}
-        return frozenset(ids - {"update-first"} if "update-first-recompute" in ids else ids)
+        return frozenset(ids - set(map(INCLUDES.get, ids)))
 
     def decay_per_step(self, fit: Fit) -> float:
         """The largest share of a tensor that one step takes away."""

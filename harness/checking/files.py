@@ -14,7 +14,7 @@ from harness.checking.result import Check
 from harness.checking.scratch import observe_file
 from harness.errors import InputError, one_of, real_number
 from harness.folders import as_path
-from harness.options import refuse_unknown
+from harness.options import refuse_unknown, take_fields
 from harness.problem.network import LOSSES
 
 
@@ -45,10 +45,9 @@ class CheckOptions:
 
 
 def check_options(options: dict[str, object]) -> CheckOptions:
-    refuse_unknown(
-        {name: value for name, value in options.items() if name not in CheckOptions.__annotations__}
-    )
-    return CheckOptions(**options)  # type: ignore[arg-type]
+    chosen = take_fields(options, CheckOptions)
+    refuse_unknown(options)
+    return CheckOptions(**chosen)
 
 
 def check(path: str | os.PathLike[str], **options: object) -> Check:

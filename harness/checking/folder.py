@@ -12,7 +12,7 @@ from harness.checking.networks import judge_all
 from harness.checking.observation import Observation
 from harness.checking.program import SUFFIXES
 from harness.checking.result import Check
-from harness.errors import InputError, whole_number
+from harness.errors import InputError
 from harness.folders import as_path
 from harness.progress import ProgressBar
 from harness.text import listed
@@ -78,7 +78,7 @@ def check_folder(
     A module that trains nothing by itself is judged as part of the file that imports it.
     """
     root, chosen = as_path("folder", folder), check_options(options)
-    pool = ThreadPoolExecutor(limits.cores() if jobs is None else whole_number("jobs", jobs, 1, 1024))
+    pool = ThreadPoolExecutor(limits.jobs(jobs))
     files = _submissions(root)
 
     def check_one(file: Path) -> tuple[list[Observation], Check]:

@@ -13,8 +13,9 @@ from harness.checking.notes import convention_notes, learning_notes
 from harness.checking.observation import Observation
 from harness.checking.result import Check, Diagnosis
 from harness.checking.targets import alignment
-from harness.comparison.result import Comparison, LayerEvidence, one_run, weigh
-from harness.manual.faults import FIXES
+from harness.comparison.result import Comparison, LayerEvidence
+from harness.comparison.weigh import one_run, weigh
+from harness.manual.faults import FIXES, INCLUDES
 from harness.problem.network import Layer, Network, sizes_of
 from harness.text import layer_list
 
@@ -176,6 +177,6 @@ def _place(seen: Observation, layer: LayerEvidence) -> str:
 
 
 def _diagnosis(found: Explanation, fault: str) -> Diagnosis:
-    own = [one for one in found.findings if fault.startswith(one.fault)]
+    own = [one for one in found.findings if one.fault in (fault, INCLUDES.get(fault))]
     formulas = (list(dict.fromkeys(getattr(one, side) for one in own)) for side in ("found", "right"))
     return Diagnosis(fault, sorted({one.layer for one in own}), next(formulas), next(formulas), FIXES[fault])

@@ -1,7 +1,6 @@
 """Compare one manual gradient with `jax.grad`."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -9,49 +8,24 @@ from typing import Any
 import numpy as np
 
 from harness import limits
-from harness.comparison.explain import explain as explain_chain
 from harness.comparison.explain import require_small
 from harness.comparison.function import (
     Gradient,
     MisshapenError,
     SinglePrecisionError,
-    call,
     name_of,
     with_hint_at_float32,
 )
-from harness.comparison.result import Comparison, one_run, weigh
-from harness.comparison.tolerance import Rounding, rounding
+from harness.comparison.result import Comparison
+from harness.comparison.trial import Trial
 from harness.errors import InputError, real_number, whole_number
-from harness.manual.chain import loss_and_gradient
-from harness.manual.procedures import links_at_rate
 from harness.options import make_setup
 from harness.problem.dataset import Dataset
-from harness.problem.network import Array, Layer, Network
+from harness.problem.network import Layer, sizes_of
 from harness.problem.weights import Draws, first_of
 from harness.text import counted, printable
 
 DEFAULT_HIDDEN = (5,)
-LEAST_THREADED_BLOCKS = 8
-
-
-def reference_and_rounding(
-    network: Network, layers: Sequence[Layer], x: Array, y: Array, sigmoid: str = "stable"
-) -> tuple[list[Layer], Rounding]:
-    from harness import autodiff
-
-    reference = autodiff.numpy_gradient(network, layers, x, y, sigmoid)
-    return reference, rounding(network, one_run(layers), x[..., None], y[..., None], each=_on_every_core)
-
-
-def _on_every_core(function: Callable[[Any], Any], blocks: Sequence[Any]) -> Iterator[Any]:
-    """`map`, in order. A few blocks are left to the threads of NumPy's own products."""
-    if len(blocks) < LEAST_THREADED_BLOCKS:
-        yield from map(function, blocks)
-        return
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1), ThreadPoolExecutor(limits.cores()) as pool:
-        yield from pool.map(function, blocks, buffersize=limits.cores())
 
 
 def compare(
@@ -88,63 +62,56 @@ def compare(
         )
     sizes = next(choice for choice in (setup.given_hidden, sizes, DEFAULT_HIDDEN) if choice is not None)
     setup.require_size(sizes, copies=16, row_copies=10)
-    network, x, y = setup.network, setup.problem.x, setup.problem.y
     layers = first_of(setup.initial_stack(Draws(setup.problem.sizes(sizes), [seed])))
-    links = links_at_rate(setup.manual, lr, len(layers))
     if explain:
-        require_small(layers, x.shape[1])
-
-    def both_sides(layers: list[Layer], x: Array, y: Array) -> tuple[list[Layer], list[Layer], Rounding]:
-        with np.errstate(all="ignore"):
-            if gradient is None:
-                manual = loss_and_gradient(network, layers, x, y, links)[1]
-            else:
-                manual = call(gradient, layers, x, y)
-        return manual, *reference_and_rounding(network, layers, x, y, setup.sigmoid)
-
-    name = setup.manual if gradient is None else name_of(gradient)
-    if name.startswith("update-first"):
-        name += f" at learning rate {lr:g}"
-    start = f"{setup.init} weights, seed {seed}" if isinstance(setup.init, str) else "given weights"
-    data = f"{setup.dataset.name} ({counted(x.shape[1], 'row')})"
-    subject = printable(f"{name} on {data}: {network.describe(setup.problem.sizes(sizes))}; {start}.")
-
+        require_small(layers, setup.problem.rows)
+    trial = Trial(setup, gradient, lr, layers, setup.problem.x, setup.problem.y)
+    subject = _subject(trial, seed)
     try:
-        sides = both_sides(layers, x, y)
+        result = trial.weighed(f"{subject}.")
     except SinglePrecisionError:
         if "dtype" in options:
             raise
         return compare(gradient, hidden=sizes, seed=seed, referee=referee, dtype="float32", **options)
-    result = weigh(*sides, network.dtype, subject)
-    is_drawn = isinstance(setup.init, str)  # given weights are judged as they are, and no others
-    on_kink, passed = result.reason == "kink", bool(result) and gradient is not None
-    if is_drawn and network.bias and (passed or on_kink):
-        # Drawn biases are zero, which hides a function's mistakes with them, and puts zero inputs on a kink.
-        shifted = _with_biases(layers, seed)
-        shifted_sides = both_sides(shifted, x, y)
-        second = weigh(*shifted_sides, network.dtype, f"{subject[:-1]}, with non-zero biases.")
-        if second.verdict == "wrong" or (on_kink and second):
-            layers, sides, result = shifted, shifted_sides, second
-    if is_drawn and result and gradient is not None and options.get("problem") is options.get("data") is None:
-        same = options | {"hidden": sizes, "seed": seed}
-        if (failure := _failure_on_more_data(gradient, len(x), same, referee)) is not None:
-            return failure
-    if gradient is not None and result.verdict == "wrong" and network.dtype == "float64":
-        result = with_hint_at_float32(result)
-    if explain:
-        with np.errstate(all="ignore"):
-            result = replace(
-                result, explanation=explain_chain(network, setup.manual, links, layers, x, y, sides[1])
-            )
-    if referee:
-        from harness.comparison.ruling import affordable_rows, rule
 
-        if (rows := affordable_rows(layers)) < x.shape[1]:
-            spread = np.linspace(0, x.shape[1] - 1, rows).astype(int)
-            x, y = x[:, spread], y[:, spread]
-            sides = both_sides(layers, x, y)
-        result = replace(result, referee=rule(network, layers, x, y, *sides))
-    return result
+    if isinstance(setup.init, str):  # given weights are judged as they are, and no others
+        trial, result = _retried_with_biases(trial, result, seed, subject)
+        is_default_problem = options.get("problem") is None and options.get("data") is None
+        if result and gradient is not None and is_default_problem:
+            same = options | {"hidden": sizes, "seed": seed}
+            if (failure := _failure_on_more_data(gradient, len(trial.x), same, referee)) is not None:
+                return failure
+    if gradient is not None and result.verdict == "wrong" and setup.network.dtype == "float64":
+        result = with_hint_at_float32(result)
+    return replace(
+        result,
+        explanation=trial.explanation() if explain else None,
+        referee=trial.ruling() if referee else None,
+    )
+
+
+def _subject(trial: Trial, seed: int) -> str:
+    setup = trial.setup
+    name = setup.manual if trial.gradient is None else name_of(trial.gradient)
+    if name.startswith("update-first"):
+        name += f" at learning rate {trial.lr:g}"
+    start = f"{setup.init} weights, seed {seed}" if isinstance(setup.init, str) else "given weights"
+    data = f"{setup.dataset.name} ({counted(setup.problem.rows, 'row')})"
+    return printable(f"{name} on {data}: {setup.network.describe(sizes_of(trial.layers))}; {start}")
+
+
+def _retried_with_biases(
+    trial: Trial, result: Comparison, seed: int, subject: str
+) -> tuple[Trial, Comparison]:
+    """Drawn biases are zero, which hides a function's mistakes with them, and puts zero inputs on a kink."""
+    on_kink, passed = result.reason == "kink", bool(result) and trial.gradient is not None
+    if not trial.setup.network.bias or not (passed or on_kink):
+        return trial, result
+    generator = np.random.default_rng(seed)
+    layers = [Layer(w, generator.uniform(0.1, 0.5, (len(w), 1)).astype(w.dtype)) for w, _ in trial.layers]
+    shifted = replace(trial, layers=layers)
+    second = shifted.weighed(f"{subject}, with non-zero biases.")
+    return (shifted, second) if second.verdict == "wrong" or (on_kink and second) else (trial, result)
 
 
 def _failure_on_more_data(
@@ -174,11 +141,6 @@ def _failure_on_more_data(
                     'one row only, pass problem="tutorial".'
                 ) from None
     return None
-
-
-def _with_biases(layers: Sequence[Layer], seed: int) -> list[Layer]:
-    generator = np.random.default_rng(seed)
-    return [Layer(w, generator.uniform(0.1, 0.5, (len(w), 1)).astype(w.dtype)) for w, _ in layers]
 
 
 def _hidden_sizes(hidden: Any) -> tuple[int, ...]:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness import limits, referee
-from harness.comparison.result import RefereeEvidence, Ruling, worst_entry
+from harness.comparison.result import RefereeEvidence, Ruling
 from harness.comparison.tolerance import Rounding, unit_roundoff
 from harness.comparison.verdict import entries
+from harness.comparison.weigh import worst_entry
 from harness.problem.network import Array, Layer, Network
 from harness.referee import Entry
 from harness.text import counted, layer_list, upper_bound

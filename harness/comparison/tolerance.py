@@ -18,7 +18,7 @@ from harness.problem.network import Array, Layer, Network
 
 DRAWS = 16
 MARGIN = 8  # tolerance = MARGIN x the simulated error
-ELEMENTS_AT_ONCE = 500_000
+SIMULATED_AT_ONCE = 500_000
 
 # Absolute errors of an activation and of its slope, in roundings. They allow for s (1 - s) and 1 - t^2.
 ROUNDINGS = {"sigmoid": (2, 2), "tanh": (8, 16)}
@@ -55,7 +55,7 @@ def rounding(
     rows, runs = x.shape[1], layers[0].weight.shape[2]
     units = sum(len(layer.weight) for layer in layers)
     weights = sum(layer.weight.size for layer in layers)  # each block of rows gives an error for every one
-    block = max(1, max(ELEMENTS_AT_ONCE, weights) // (DRAWS * runs * units))
+    block = max(1, max(SIMULATED_AT_ONCE, weights) // (DRAWS * runs * units))
     x, y = x.astype(np.float64)[..., None], y.astype(np.float64)[..., None]
     blocks = [np.s_[:, start : start + block] for start in range(0, rows, block)]
     with np.errstate(all="ignore"):

@@ -61,7 +61,9 @@ def forward(
     return notes
 
 
-def loss_and_error(network: Network, notes: Sequence[Forward], y: Array, loss: Loss | None = None) -> Array:
+def loss_and_error(
+    network: Network, notes: Sequence[Forward], y: Array, loss: Loss | None = None
+) -> tuple[Array, Array]:
     """The loss L, averaged over examples and with its L2 penalty, and dL/da at the last layer."""
     value, error = (loss or head(network)[1])(notes[-1].a, y)
     examples = y.shape[1]

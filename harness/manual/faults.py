@@ -45,6 +45,7 @@ FIXES = {
     "unreset-accumulator": "Zero the gradient buffers before each step.",
     "overwritten-weights": "Subtract the step from the old value: write `-=`, not `=-`.",
 }
+INCLUDES = {"update-first-recompute": "update-first"}  # which is what it comes to in the last layer
 
 
 class Site(NamedTuple):
@@ -94,6 +95,12 @@ def _updated(link: Callable[..., Array]) -> Callable[..., Array]:
     return replay
 
 
+BIAS_WITHOUT_SLOPE = Variant(
+    "bias-gradient",
+    "bias",
+    "dL/db = error, before the slope",
+    lambda note, error, delta, site: error.sum(axis=1, keepdims=True),
+)
 VARIANTS = (
     Variant("missing-slope", "delta", "delta = error", lambda note, error, site: error),
     Variant(
@@ -164,12 +171,7 @@ VARIANTS = (
         "dL/db = delta, summed over examples and units",
         lambda note, error, delta, site: delta.sum() + 0 * note.layer.bias,
     ),
-    Variant(
-        "bias-gradient",
-        "bias",
-        "dL/db = error, before the slope",
-        lambda note, error, delta, site: error.sum(axis=1, keepdims=True),
-    ),
+    BIAS_WITHOUT_SLOPE,
     Variant(
         "bias-gradient",
         "bias",

@@ -39,7 +39,7 @@ class Cohort:
 
     def layers(self, flat: Array) -> list[Layer]:
         """(count, parameters) as layers of (out, in, count)."""
-        return packing.to_layers(flat.T, self.sizes, self.bias)
+        return packing.from_flat(flat.T, self.sizes, self.bias)
 
     def blocks(self, count: int, rows: int) -> Iterator[slice]:
         """Slices of `count` networks, each few enough to evaluate at once on `rows` rows."""
@@ -76,7 +76,7 @@ def padded_weights(shape: Shape, groups: list[Cohort], stacks: Iterable[Sequence
         if cohort.positions is not None:
             own.fill(0)
         for room, layer in zip(
-            packing.to_layers(own.T, shape.sizes, cohort.bias), cohort.per_run(stack), strict=True
+            packing.from_flat(own.T, shape.sizes, cohort.bias), cohort.per_run(stack), strict=True
         ):
             layer.map(in_corner, room)
     return weights

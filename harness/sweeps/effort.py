@@ -23,7 +23,7 @@ WEIGHTS_PER_VALUE = 100  # that take NumPy as long as one unit
 SAVED_PER_WEIGHT, SAVED_PER_VALUE, SAVED_PER_PRODUCT, LOST_PER_CELL = 1e-7, 1.2e-7, 9e-11, 4e-9
 MEASURED_SHARE = 0.4  # of a step of both twins
 SLOWER_IN_LANES = 2.5  # to compile
-IDLE_SHARE = 0.1  # of the last tile's training, which a spare core would have taken over
+SPARE_CORE_SHARE = 0.1  # of the last tile's training, which a spare core would have taken over
 
 
 def _gains_by_pairing(shape: Shape, runs: int) -> bool:
@@ -42,7 +42,8 @@ def _gains_by_fine_blocks(settings: Settings, shape: Shape, steps: int) -> bool:
         return False
     spills = shape.step_rows * shape.units * shape.tile_runs >= SPILLED_VALUES
     inputs, width = shape.sizes[:2]
-    is_light = inputs <= LIGHT_INPUTS and width <= (LIGHT_UNITS if shape.layers > 2 else LIGHT_LONE_UNITS)
+    light_units = LIGHT_UNITS if shape.layer_count > 2 else LIGHT_LONE_UNITS
+    is_light = inputs <= LIGHT_INPUTS and width <= light_units
     is_repaid = FINE_BLOCKS_SHARE * steps * cost.step_seconds(shape) > FINE_BLOCKS_SECONDS
     return spills and is_light and is_repaid
 
@@ -80,7 +81,7 @@ def _gains_by_compiled_records(settings: Settings, shape: Shape, runs: int) -> b
     saved = runs * (settings.records - 1) * _saved_by_a_compiled_record(shape)
     last_tile = shape.tile_runs * settings.steps * cost.step_seconds(shape)
     compiling = cost.compile_seconds(shape) * (SLOWER_IN_LANES if shape.is_small and shape.lanes else 1)
-    return saved > compiling + IDLE_SHARE * last_tile
+    return saved > compiling + SPARE_CORE_SHARE * last_tile
 
 
 def refined(settings: Settings, shape: Shape, runs: int) -> Shape:
@@ -97,7 +98,7 @@ def _with_snapshots(settings: Settings, shape: Shape, runs: int) -> Shape:
     """The best switches for a kernel that leaves its records to others."""
     shape = replace(shape, paired=shape.paired or _gains_by_pairing(shape, runs))
     loss_passes = runs * settings.records * len(shape.costly_losses)
-    least_values = max(COMPILED_VALUES, COMPILED_VALUES_IN_ALL * shape.layers / loss_passes)
+    least_values = max(COMPILED_VALUES, COMPILED_VALUES_IN_ALL * shape.layer_count / loss_passes)
     tiles = math.ceil(runs / shape.tile_runs)
     steps = tiles * shape.tile_runs * (settings.steps + settings.records)  # a record takes one too
     measuring_steps = _gains_by_measuring_steps(settings, shape, runs)

@@ -49,6 +49,11 @@ def write_manifest(folder: Path, content: dict[str, Any]) -> None:
     write_text(folder / NAME, json.dumps(manifest, indent=1) + "\n")
 
 
+def has_trained(manifest: dict[str, Any]) -> bool:
+    """The libraries' versions are noted once a grid's training has finished."""
+    return bool(manifest["versions"])
+
+
 def identity(manifest: dict[str, Any]) -> str:
     """As much of a manifest as `differences` reads."""
     parts = {

@@ -9,6 +9,7 @@ from harness.sweeps.cohort import cohorts
 from harness.sweeps.constant import IDLE_SHARE
 from harness.sweeps.job import Job
 from harness.sweeps.settings import KEYS, Settings
+from harness.training.shape import SIDES
 
 STATUSES = ("converged", "descending", "stalled", "diverged")
 DIVERGED_FACTOR = 100  # times the initial loss, or times 1 if that is less
@@ -100,7 +101,7 @@ def outcome(settings: Settings, job: Job) -> pa.Table:
     }
     lists = {name: _lists([values]) for name, values in per_record.items()}
     lists["weights.sizes"] = _lists([np.tile(cohort.sizes, (len(cohort.lrs), 1)) for cohort in groups])
-    for side in ("manual", "autodiff"):
+    for side in SIDES:
         lists[f"weights.{side}"] = _lists([cohort.unpadded(state[side]) for cohort in groups])
     missing = {"steps_to_converge": never, "reason": state["reason"] == ""}
     return pa.table({name: to_arrow(values, missing.get(name)) for name, values in per_run.items()} | lists)

@@ -14,8 +14,8 @@ from harness.comparison.verdict import judge
 from harness.manual import chain
 from harness.manual.procedures import links_at_rate
 from harness.options import Setup
-from harness.problem.dataset import Problem
 from harness.problem.network import Array, Layer, Network
+from harness.problem.prepared import Problem
 from harness.problem.weights import Draws
 from harness.sweeps.cohort import Cohort, padded_weights
 from harness.sweeps.job import Job
@@ -91,7 +91,7 @@ def _gradient_on(setup: Setup, shape: Shape, rows: Array, runs: int) -> Callable
     else:
         problem = Problem(*(table.take(rows, axis=1) for table in (problem.x, problem.y)))
     trainer = trainer_class(shape)(shape, "autodiff", problem, spent=spent_on(setup.problem))
-    rates = np.zeros((runs, shape.rates))
+    rates = np.zeros((runs, shape.rates_length))
     return lambda weights: trainer.gradients(weights[None], rates, batches)["autodiff"][0]
 
 

@@ -16,11 +16,11 @@ from harness.manual.links import output_values
 from harness.manual.procedures import links_at_rate, splits_by_rows
 from harness.measures import largest_gap, size_and_norm
 from harness.options import Setup
-from harness.problem.dataset import class_numbers
 from harness.problem.network import Array, Layer
+from harness.problem.prepared import class_numbers
 from harness.sweeps.cohort import Cohort
 from harness.sweeps.spare_core import SpareCore
-from harness.training.packing import to_layers
+from harness.training.packing import from_flat
 
 SIDE_BY_SIDE_PRODUCTS = 1000  # rows x parameters, up to which NumPy is faster across networks than within one
 
@@ -87,13 +87,13 @@ def _side_by_side(per_network: Array) -> Array:
 def _measure(setup: Setup, cohort: Cohort, at: Snapshots, lrs: Array) -> dict[str, Array]:
     """Here the networks are the last axis of every array."""
     network, problem = setup.network, setup.problem
-    layers, twin_layers = (to_layers(flat, cohort.sizes, cohort.bias) for flat in (at.manual, at.autodiff))
+    layers, twin_layers = (from_flat(flat, cohort.sizes, cohort.bias) for flat in (at.manual, at.autodiff))
     links = links_at_rate(setup.manual, lrs, len(layers))
     x, y = problem.x[..., None], problem.y[..., None]
     by_hand = partial(chain.loss_and_gradient, network, layers, links=links)
     loss, twin_loss = at.loss_manual, at.loss_autodiff
     if at.manual_gradient is not None:
-        gradient = to_layers(at.manual_gradient, cohort.sizes, cohort.bias)
+        gradient = from_flat(at.manual_gradient, cohort.sizes, cohort.bias)
     elif at.rows is None:
         loss, gradient = _in_blocks(
             by_hand, x, y, cohort.block_rows if splits_by_rows(setup.manual) else None
@@ -108,7 +108,7 @@ def _measure(setup: Setup, cohort: Cohort, at: Snapshots, lrs: Array) -> dict[st
     reference = at.reference.astype(float, copy=False)
     gaps = [
         largest_gap(mine.tensors(), theirs.tensors())
-        for mine, theirs in zip(gradient, to_layers(reference, cohort.sizes, cohort.bias), strict=True)
+        for mine, theirs in zip(gradient, from_flat(reference, cohort.sizes, cohort.bias), strict=True)
     ]
     ends = np.cumsum([network.parameters(pair) for pair in pairwise(cohort.sizes)])
     sizes, norms = zip(*(size_and_norm([part]) for part in np.split(reference, ends[:-1])), strict=True)

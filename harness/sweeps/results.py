@@ -17,13 +17,14 @@ from harness.edits import LEDGER
 from harness.errors import InputError, one_of
 from harness.evaluate import predict
 from harness.folders import as_path
-from harness.problem.dataset import Scaling, class_numbers
 from harness.problem.network import Array
+from harness.problem.prepared import Scaling, class_numbers
 from harness.problem.weights import to_weights
 from harness.sweeps.manifest import NAME, REPORT, TEMPORARY_PREFIX, read_manifest
 from harness.sweeps.settings import KEYS
 from harness.sweeps.summary import summary
 from harness.training import packing
+from harness.training.shape import SIDES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,12 +85,12 @@ class Results:
     ) -> list[Any]:
         """One run's final weights, in the form that `predict` and `init` take."""
         run = dict(zip(KEYS, (width, depth, learning_rate, seed), strict=True))
-        found = self.arrow("weights", ["sizes", one_of("twin", twin, ("manual", "autodiff"))], **run)
+        found = self.arrow("weights", ["sizes", one_of("twin", twin, SIDES)], **run)
         if not len(found):
             raise InputError(f"no run has {run}. The runs table lists them.")
         flat = found[twin][0].values.to_numpy()
         return to_weights(
-            packing.to_layers(flat, found["sizes"][0].as_py(), self.manifest["settings"]["bias"])
+            packing.from_flat(flat, found["sizes"][0].as_py(), self.manifest["settings"]["bias"])
         )
 
     def predict(

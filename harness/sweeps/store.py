@@ -18,7 +18,7 @@ from harness.errors import InputError
 from harness.folders import replacing, require_unused
 from harness.sweeps.job import Job, single_run, with_legs
 from harness.sweeps.lock import locked
-from harness.sweeps.manifest import differences, identity, read_manifest, write_manifest
+from harness.sweeps.manifest import differences, has_trained, identity, read_manifest, write_manifest
 from harness.sweeps.settings import KEYS, Run, Settings
 from harness.training.shape import SWITCHES
 
@@ -33,7 +33,7 @@ def open_store(folder: Path, manifest: dict[str, Any]) -> Iterator[Store]:
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         stored = read_manifest(folder)
-        if stored is None or not (stored["versions"] or any(folder.glob("store/[!.]*"))):  # nothing to lose
+        if stored is None or not (has_trained(stored) or any(folder.glob("store/[!.]*"))):  # nothing to lose
             write_manifest(folder, {**manifest, "complete": False})
         elif found := differences(stored, manifest):
             raise InputError(f"{folder} holds another sweep: {'; '.join(found)}. Choose another --out.")

@@ -20,7 +20,7 @@ from harness.errors import InputError, real_number, whole_number
 from harness.folders import as_path, writing_to
 from harness.options import make_setup
 from harness.sweeps import settings as defaults
-from harness.sweeps.manifest import TEMPORARY_PREFIX, read_manifest, report_paths, write_manifest
+from harness.sweeps.manifest import TEMPORARY_PREFIX, has_trained, read_manifest, report_paths, write_manifest
 from harness.sweeps.settings import Grid, Run, Settings, make_grid
 from harness.text import counted
 
@@ -69,7 +69,7 @@ def sweep(
     records = min(whole_number("records", records, 2, limits.RECORDS), steps + 1)
     batch_size = None if batch_size is None else whole_number("batch_size", batch_size, 1, limits.ROWS)
     target_loss = None if target_loss is None else real_number("target_loss", target_loss, allow_zero=True)
-    jobs = limits.cores() if jobs is None else whole_number("jobs", jobs, 1, 1024)
+    jobs = limits.jobs(jobs)
     setup = make_setup(**options)
     if (given := setup.given_hidden) is not None:
         fitting = make_grid(max(given, default=1), len(given), grid.lrs, grid.seeds)
@@ -165,7 +165,7 @@ def _fill(
                 "%s outside this grid stay stored, but are not in its tables.", counted(others, "run")
             )
         manifest = manifest | {"versions": before["versions"], "device": before.get("device")}
-        if missing or not manifest["versions"]:
+        if missing or not has_trained(before):
             resumed = store.unfinished(missing, settings)
             started = {run for job in resumed for run in job.runs}
             if started:

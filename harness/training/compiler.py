@@ -33,7 +33,7 @@ GPU_OPTIONS = {
 
 
 def _argument_types(shape: Shape) -> tuple[Any, ...]:
-    real, slots = np.dtype(shape.network.dtype), shape.tiles * shape.snapshots
+    real, slots = np.dtype(shape.network.dtype), shape.tiles * shape.snapshot_count
 
     def per_run(*axes: int) -> Any:
         return jax.ShapeDtypeStruct((slots, shape.tile_runs, *axes), real)
@@ -44,7 +44,7 @@ def _argument_types(shape: Shape) -> tuple[Any, ...]:
     orders = () if shape.one_seed else (shape.tile_runs,)
     order = whole(*orders, shape.order_length, shape.batch) if shape.batch else None
     steps = dict.fromkeys(shape.sides, whole())
-    tiles = Tiles(per_run(shape.flat_length), per_run(shape.rates), per_run(), order, steps)
+    tiles = Tiles(per_run(shape.flat_length), per_run(shape.rates_length), per_run(), order, steps)
     if shape.compiled_records:
         tiles = tiles._replace(
             stops=whole(shape.legs + 1), recorded_legs=whole(), width=whole(shape.tile_runs)
@@ -56,7 +56,7 @@ def _argument_types(shape: Shape) -> tuple[Any, ...]:
 def reusable_types(shape: Shape) -> list[jax.ShapeDtypeStruct]:
     """The pieces of weights that a call returns. A lone piece is kept as the snapshot, so it is left out."""
     lengths = np.diff(shape.cuts).tolist() if len(shape.cuts) > 2 else []
-    axes = [(shape.tiles * shape.snapshots, shape.tile_runs, length) for length in lengths]
+    axes = [(shape.tiles * shape.snapshot_count, shape.tile_runs, length) for length in lengths]
     return [jax.ShapeDtypeStruct(piece, shape.network.dtype) for piece in axes]
 
 

@@ -29,7 +29,7 @@ def step_seconds(shape: Shape) -> float:
 
 def _accelerator_nanoseconds(shape: Shape) -> float:
     """Fitted on an NVIDIA H100."""
-    launches, weights = 7_000 * shape.layers / shape.tile_runs, shape.parameters
+    launches, weights = 7_000 * shape.layer_count / shape.tile_runs, shape.parameters
     return launches + 0.02 * weights + shape.step_rows * (0.06 * shape.units + 0.00025 * weights)
 
 
@@ -47,15 +47,15 @@ def _side_by_side_nanoseconds(shape: Shape) -> float:
     outgrown_caches = sum(shape.lanes * shape.parameters > size for size in (NEAR_VALUES, CACHED_VALUES))
     products += 1.5 * shape.parameters * outgrown_caches
     gathered = 2 * inputs / (shape.lanes if shape.one_seed else 1) if shape.batch else 0
-    return 400 * shape.layers / min(shape.lanes, 16) + rows * (2 * shape.units + products + gathered)
+    return 400 * shape.layer_count / min(shape.lanes, 16) + rows * (2 * shape.units + products + gathered)
 
 
 def _small_nanoseconds(shape: Shape) -> float:
     weights, rows = shape.parameters, shape.step_rows
     per_weight = 0.4 if all(map(fills_vectors, shape.sizes[1:-1])) else 0.7
-    waiting = 300 * shape.layers / shape.tile_runs  # for one operation's result; stacked runs wait together
+    waiting = 300 * shape.layer_count / shape.tile_runs  # for each result; stacked runs wait together
     arithmetic = rows * (18 * shape.units + weights * per_weight)
-    products = 1_000 * shape.layers + 8 * weights if rows > 1 else 0  # on one row they are plain loops
+    products = 1_000 * shape.layer_count + 8 * weights if rows > 1 else 0  # on one row they are plain loops
     return waiting + arithmetic + products
 
 
@@ -66,7 +66,7 @@ def _library_nanoseconds(shape: Shape) -> float:
     spilled = min(1, rows * inputs * batches / CACHED_VALUES)
     reads = (0.7 + spilled if shape.batch else 1) * batches / shape.tile_runs
     per_row = 11 * shape.units + 0.25 * weights + 0.7 * _later_weights(shape) + 2.2 * inputs * reads
-    alone = 2_500 * calls * shape.layers + 3 * weights + rows * per_row
+    alone = 2_500 * calls * shape.layer_count + 3 * weights + rows * per_row
     if not library.large_stacked_layers(shape):
         return alone
     return 1.15 * alone + 40_000 * calls * library.threaded_layers(shape)
@@ -85,7 +85,7 @@ def compile_seconds(shape: Shape) -> float:
     """Both twins' training."""
     per_layer = 0.12 + 0.07 * shape.side_by_side + 0.1 * (shape.optimisation_level > 1)
     first_block = 1.2 * bool(block_sizes.for_steps(shape))  # has loops of its own
-    return 0.9 + 0.35 * shape.stacked + first_block + per_layer * shape.layers
+    return 0.9 + 0.35 * shape.stacked + first_block + per_layer * shape.layer_count
 
 
 def hasty_penalty(shape: Shape) -> float:

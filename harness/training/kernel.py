@@ -54,9 +54,9 @@ def train(
 
     def leg(number: Array, done: Trained) -> Trained:
         tile = jax.tree.map(partial(_at, number), tiles)
-        if shape.snapshots > 1:
+        if shape.snapshot_count > 1:
             left = jnp.concatenate([_at(number - 1, piece) for piece in done.weights], axis=1)
-            goes_on = (keep == 1) & (number % shape.snapshots > 0)
+            goes_on = (keep == 1) & (number % shape.snapshot_count > 0)
             tile = tile._replace(weights=jnp.where(goes_on, left, tile.weights))
         return jax.tree.map(partial(_with, number), done, trained(tile))
 
@@ -76,7 +76,7 @@ def losses(
     network = shape.network
 
     def with_loss(x: Array, y: Array, run: Array, found: dict[str, Array]) -> dict[str, Array]:
-        layers = {side: packing.to_layers(weights[side][run], shape.sizes, network.bias) for side in found}
+        layers = {side: packing.from_flat(weights[side][run], shape.sizes, network.bias) for side in found}
         loss = {side: own_loss(side, network, hints, layers[side], x, y) for side in found}
         return {side: _with(run, found[side], loss[side]) for side in found}
 

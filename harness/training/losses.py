@@ -3,8 +3,8 @@
 import numpy as np
 
 from harness import autodiff
-from harness.problem.dataset import Problem
 from harness.problem.network import Array
+from harness.problem.prepared import Problem
 from harness.training.arrays import aligned, in_corner
 from harness.training.compiler import loss_kernel
 from harness.training.memory import on_device

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 
 from harness import autodiff
-from harness.problem.dataset import Problem
 from harness.problem.network import Array
+from harness.problem.prepared import Problem
 from harness.training.arrays import aligned, in_corner
 
 

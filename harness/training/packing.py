@@ -12,7 +12,7 @@ import numpy as np
 from harness.problem.network import Array, Layer
 
 
-def to_layers(flat: Array, sizes: Sequence[int], bias: bool) -> list[Layer]:
+def from_flat(flat: Array, sizes: Sequence[int], bias: bool) -> list[Layer]:
     """Split (parameters, ...) into layers of (out, in, ...)."""
     layers, start = [], 0
     for fan_in, fan_out in pairwise(sizes):
@@ -33,7 +33,7 @@ def to_flat(layers: Sequence[Layer]) -> Array:
 def positions(sizes: Sequence[int], padded: Sequence[int], bias: bool) -> Array:
     """Where each parameter of a network of `sizes` lies in the vector of the padded one."""
     count = sum(fan_out * (fan_in + bias) for fan_in, fan_out in pairwise(padded))
-    layers = zip(to_layers(np.arange(count), padded, bias), pairwise(sizes), strict=True)
+    layers = zip(from_flat(np.arange(count), padded, bias), pairwise(sizes), strict=True)
     return to_flat([layer.map(lambda tensor, n=n, m=m: tensor[:m, :n]) for layer, (n, m) in layers])
 
 

@@ -19,7 +19,7 @@ OF_A_LAYER = ("layer_discrepancy", "layer_size", "layer_norm")
 
 def record_axes(shape: Shape) -> tuple[int, int]:
     """A run's records are one array, since each further one would take time to compile."""
-    return shape.legs, len(OF_A_RUN) + len(OF_A_LAYER) * shape.layers
+    return shape.legs, len(OF_A_RUN) + len(OF_A_LAYER) * shape.layer_count
 
 
 def by_name(records: Array) -> dict[str, Array]:

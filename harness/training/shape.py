@@ -68,7 +68,7 @@ class Shape:
         return max(self.capacity, 2)
 
     @property
-    def snapshots(self) -> int:
+    def snapshot_count(self) -> int:
         """How often one call returns a run's weights."""
         return 1 if self.compiled_records else self.legs
 
@@ -96,7 +96,7 @@ class Shape:
         return self.parameters * (2 if self.moves_both else 1)
 
     @property
-    def layers(self) -> int:
+    def layer_count(self) -> int:
         return len(self.sizes) - 1
 
     @property
@@ -125,7 +125,7 @@ class Shape:
         return list(accumulate(lengths * (2 if self.moves_both else 1), initial=0))
 
     @property
-    def rates(self) -> int:
+    def rates_length(self) -> int:
         """The length of a run's learning rates; see `packing.rate_mask`."""
         return 1 + max(self.sizes[1:-1], default=0)
 
@@ -142,9 +142,8 @@ class Shape:
     @property
     def order_steps(self) -> int:
         """The most mini-batch steps from snapshot to snapshot."""
-        return max(
-            1, min(self.snapshot_steps, ORDER_ELEMENTS // (self.snapshots * self.capacity * self.step_rows))
-        )
+        fitting = ORDER_ELEMENTS // (self.snapshot_count * self.capacity * self.step_rows)
+        return max(1, min(self.snapshot_steps, fitting))
 
     @property
     def order_length(self) -> int:
@@ -167,7 +166,7 @@ class Shape:
     @property
     def is_slow_to_compile(self) -> bool:
         """A small kernel is one function, which one core compiles however deep it is."""
-        return self.is_small and self.layers > MOST_LAYERS_TOGETHER
+        return self.is_small and self.layer_count > MOST_LAYERS_TOGETHER
 
     def for_side(self, side: str) -> Shape:
         """The shape whose kernel trains this twin.

@@ -85,7 +85,7 @@ class Descent:
         self.step_rates = packing.to_rates(jnp.where(keep == 1, tile.rates, -1), shape.sizes)
 
     def start(self, flat: Array) -> Twin:
-        return Twin(packing.to_layers(self.hints.weights(flat), self.shape.sizes, self.shape.network.bias))
+        return Twin(packing.from_flat(self.hints.weights(flat), self.shape.sizes, self.shape.network.bias))
 
     def start_manual(self, flat: Array) -> Twin:
         return self.start(flat)._replace(reached=jnp.full(self.tile.target.shape, NEVER, np.int32))
@@ -158,6 +158,7 @@ class Descent:
 
 
 def take_steps(descent: Descent) -> Trained:
+    """Unless they are paired, a call moves one twin: its weights pass the other's loop, of zero steps."""
     shape, tile = descent.shape, descent.tile
 
     def repeated(side: str, step: Callable[[Array, Any], Any], state: Any) -> Any:

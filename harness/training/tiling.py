@@ -29,14 +29,14 @@ class Tiling:
     def untiled(self, tiled: Array, snapshots: int, runs: int) -> Array:
         """At most this many snapshots, as (snapshots, runs, ...)."""
         shape = self.shape
-        wanted = tiled.reshape(shape.tiles, shape.snapshots, -1).swapaxes(0, 1)[:snapshots]
+        wanted = tiled.reshape(shape.tiles, shape.snapshot_count, -1).swapaxes(0, 1)[:snapshots]
         # In one memory order always, since NumPy's sums round according to it.
         by_place = np.ascontiguousarray(wanted).reshape(-1, shape.capacity, *tiled.shape[2:])
         return by_place[:, :runs] if self.places is None else by_place.take(self.places, axis=1)
 
     @np.errstate(over="ignore")  # a learning rate beyond float32 is a diverged run
     def _tiled(self, values: Array, dtype: DTypeLike, per_tile: int, axes: tuple[int, ...]) -> Array:
-        snapshots, tiles = self.shape.snapshots, self.shape.tiles
+        snapshots, tiles = self.shape.snapshot_count, self.shape.tiles
         if values.shape != (full := (snapshots, tiles * per_tile, *axes)):
             values = in_corner(values, np.zeros(full, dtype))
         by_tile = values.reshape(snapshots, tiles, -1).swapaxes(0, 1)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from harness import autodiff
-from harness.problem.dataset import Problem
 from harness.problem.network import Array
+from harness.problem.prepared import Problem
 from harness.training.arrays import joined
 from harness.training.compiler import reusable_types, training_kernel
 from harness.training.memory import Spent, on_device, spent_on
@@ -30,7 +30,7 @@ class Legs(NamedTuple):
 
 
 class Progress(NamedTuple):
-    snapshots: Array  # (snapshots, runs, length); see `Shape.snapshots`
+    snapshots: Array  # (snapshots, runs, length); see `Shape.snapshot_count`
     reached: Array  # the first step, counted from the first leg, that began at or below the target loss
     cycling: Array
     records: Array = None  # from a `RecordingTrainer`: (recorded legs, runs, numbers)
@@ -129,7 +129,7 @@ class Trainer:
         rates, target = (np.broadcast_to(a, (len(call.steps), *a.shape)) for a in (call.rates, call.target))
         return Tiles(
             tiling.per_run(call.starts, self.real, shape.flat_length),
-            tiling.per_run(rates, self.real, shape.rates),
+            tiling.per_run(rates, self.real, shape.rates_length),
             tiling.per_run(target, self.real),
             None if orders is None else tiled_orders(orders, np.int32, shape.order_length, shape.step_rows),
             {side: steps * (side == self.side or shape.moves_both) for side in shape.sides},

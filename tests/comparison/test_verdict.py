@@ -157,9 +157,9 @@ def test_one_wrong_entry_of_a_large_layer_is_found(place, error):
 
 def test_threads_change_no_digit_of_a_large_comparison(monkeypatch):
     data = np.split(np.random.default_rng(0).random((9_000, 4)), [3], axis=1)
-    monkeypatch.setattr("harness.comparison.compare.LEAST_THREADED_BLOCKS", 1)
+    monkeypatch.setattr("harness.comparison.trial.LEAST_THREADED_BLOCKS", 1)
     threaded = harness.compare(data=data, hidden=30)
-    monkeypatch.setattr("harness.comparison.compare.LEAST_THREADED_BLOCKS", np.inf)
+    monkeypatch.setattr("harness.comparison.trial.LEAST_THREADED_BLOCKS", np.inf)
     assert threaded.verdict == "correct"
     assert threaded.to_dict() == harness.compare(data=data, hidden=30).to_dict()
 

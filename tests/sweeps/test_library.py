@@ -8,7 +8,7 @@ from harness.training.shape import Shape
 
 DIGEST = """
 import hashlib, numpy as np
-from harness.problem.dataset import Problem
+from harness.problem.prepared import Problem
 from harness.problem.network import Network
 from harness.training.shape import Shape
 from harness.training.trainer import Trainer
@@ -19,7 +19,7 @@ for sizes, rows, lanes in (alone, inlined, threaded):
     shape = Shape(Network(), sizes, rows, None, lanes, stacked=bool(lanes))
     problem = Problem(generator.normal(size=(sizes[0], rows)), generator.random((sizes[-1], rows)))
     weights = generator.normal(size=(1, shape.capacity, shape.parameters))
-    rates = np.ones((shape.capacity, shape.rates))
+    rates = np.ones((shape.capacity, shape.rates_length))
     gradient = Trainer(shape, "autodiff", problem).gradients(weights, rates, None)["autodiff"]
     print(hashlib.sha256(gradient.tobytes()).hexdigest())
 """
