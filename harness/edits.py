@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.folders import TEMPORARY, as_typed, replacing, write_text
+from harness.folders import as_typed, replacing, temporary_name, write_text
 from harness.text import listed
 
 logger = logging.getLogger("harness")
@@ -27,7 +27,7 @@ def publishing(
     Any old file that is not as we left it is copied to kept/ first, unless its name is `unwatched`.
     So is one that was written about another `subject`.
     """
-    with tempfile.TemporaryDirectory(prefix=TEMPORARY, dir=folder) as name:
+    with tempfile.TemporaryDirectory(prefix=temporary_name(), dir=folder) as name:
         yield (staged := Path(name))
         new = {folder / path.relative_to(staged): path for path in staged.rglob("[!.]*") if path.is_file()}
         watched = {path: new.get(path) for path in sorted([*removed, *new]) if path.name not in unwatched}
@@ -36,7 +36,8 @@ def publishing(
             path.unlink(missing_ok=True)
         for path, successor in new.items():
             path.parent.mkdir(exist_ok=True)
-            successor.move(path)
+            with replacing(path) as temporary:  # a subfolder may be a link to another disk
+                successor.move(temporary)
 
 
 def _keep_edits(folder: Path, successors: dict[Path, Path | None], subject: str) -> None:

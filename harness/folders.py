@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,10 +29,23 @@ def send_to_disk(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def temporary_name() -> str:
+    return TEMPORARY + uuid4().hex
+
+
+def remove_leftovers(folder: Path) -> None:
+    """The temporary files and folders of a process that was killed."""
+    for path in list(folder.rglob(f"{TEMPORARY}{'[0-9a-f]' * 32}*")):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` whole, or not at all."""
-    temporary = path.with_name(f"{TEMPORARY}{uuid4().hex}{path.suffix}")
+    temporary = path.with_name(temporary_name() + path.suffix)
     try:
         yield temporary
         send_to_disk(temporary)

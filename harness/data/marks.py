@@ -14,6 +14,7 @@ from harness.errors import InputError
 from harness.problem.network import Array
 
 type PlainNumbers = Callable[[str], Array | None]  # `plain_numbers` of one column, given a decimal mark
+type Evidence = tuple[dict[str, int], str | None]  # see `decimal_evidence`
 
 _POINT = re.compile(r"\.\d")
 _PADDED_GROUP = re.compile(r"\.\d\d0(?!\d)")
@@ -22,15 +23,15 @@ _UNGROUPED = re.compile(r"\s*[1-9]\d\d?\s*")
 
 def decimal_marks(table: Table, plain: list[PlainNumbers]) -> list[str]:
     """Each column's own cells decide; where they could go either way, the other columns do."""
-    table = replace(table, columns=list(map(_without_units, table.columns, plain, strict=True)))
-    if not _has_numbers_with_commas(table, plain) and not _points_may_group_thousands(table, plain):
-        return ["."] * len(plain)
-    evidence = list(map(_evidence, table.columns, plain, strict=True))
-    own = [max(votes, key=votes.__getitem__) if any(votes.values()) else None for votes, _ in evidence]
-    in_file = set(own) - {None}
+    evidence = _all_evidence(table, plain)
+    in_file = {_favoured(votes) for votes, _ in evidence} - {None}
     marks = []
-    for name, cells, mark, (_, doubtful) in zip(table.names, table.columns, own, evidence, strict=True):
-        if mark is None and doubtful and len(in_file) != 1:
+    for name, cells, read, (votes, doubtful) in zip(table.names, table.columns, plain, evidence, strict=True):
+        # Numbers with a unit speak for their own column alone, since they may be labels such as 1.6 TDI.
+        if read(".") is None and (unit := common_unit(cells)):
+            cells = [without_unit(unit, cell) for cell in cells]
+            [(votes, doubtful)] = _all_evidence(replace(table, columns=[cells]), [read])
+        if (mark := _favoured(votes)) is None and doubtful and len(in_file) != 1:
             raise InputError(
                 f"{table.place_word} {table.places[indexOf(cells, doubtful)]}, column {name!r}: "
                 f"{doubtful.strip()} could be a decimal or thousands. Say which is the decimal mark, with "
@@ -40,9 +41,15 @@ def decimal_marks(table: Table, plain: list[PlainNumbers]) -> list[str]:
     return marks
 
 
-def _without_units(cells: Any, read: PlainNumbers) -> Any:
-    unit = common_unit(cells) if read(".") is None else ""
-    return [without_unit(unit, cell) for cell in cells] if unit else cells
+def _all_evidence(table: Table, plain: list[PlainNumbers]) -> list[Evidence]:
+    """None is gathered where nothing speaks against decimal points."""
+    if not _has_numbers_with_commas(table, plain) and not _points_may_group_thousands(table, plain):
+        return [({}, None)] * len(plain)
+    return list(map(_evidence, table.columns, plain, strict=True))
+
+
+def _favoured(votes: dict[str, int]) -> str | None:
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
 def _has_numbers_with_commas(table: Table, plain: list[PlainNumbers]) -> bool:
@@ -71,7 +78,7 @@ def _pads_only_some(cells: set[str]) -> bool:
     return any(map(_PADDED_GROUP.search, cells)) and any(map(_UNGROUPED.fullmatch, cells))
 
 
-def _evidence(cells: Any, read: PlainNumbers) -> tuple[dict[str, int], str | None]:
+def _evidence(cells: Any, read: PlainNumbers) -> Evidence:
     if read(".") is None and read(",") is None:
         return decimal_evidence(dict.fromkeys(cells), unanimous=False)
     return decimal_evidence(() if isinstance(cells, np.ndarray) else cells, unanimous=True)

@@ -45,7 +45,7 @@ def _read(path: Path) -> pa.Table:
         return pa.ipc.open_file(file).read_all()
 
 
-def runs_in(table: pa.Table) -> list[Run]:
+def _runs_in(table: pa.Table) -> list[Run]:
     return list(map(Run._make, zip(*(table[key].to_pylist() for key in KEYS), strict=True)))
 
 
@@ -60,7 +60,7 @@ class Store:
             try:
                 table = _read(path)
                 self._require_own(path, (table.schema.metadata or {}).get(b"sweep", b"").decode())
-                self._index(path, runs_in(table))
+                self._index(path, _runs_in(table))
             except pa.ArrowException, KeyError, OSError:
                 logger.warning("%s is damaged. Any of its runs that this grid has are trained again.", path)
 

@@ -153,10 +153,12 @@ def _fill(
         from harness.sweeps.cluster import cluster_workers
         from harness.sweeps.execute import execute, local_workers
         from harness.sweeps.plan import plan
-        from harness.sweeps.tables import LARGE_TABLES, runs_in_tables, write_tables
+        from harness.sweeps.tables import LARGE_TABLES, has_tables, write_tables
 
         runs, before = grid.runs(), read_manifest(folder) or {}
-        _require_stored(folder, set(runs_in_tables(folder)).difference(runs, store.places))
+        is_another_grid = before["grid"] != manifest["grid"]
+        if is_another_grid and has_trained(before) and has_tables(folder):
+            _require_stored(folder, set(Grid(**before["grid"]).runs()).difference(runs, store.places))
         missing = [run for run in runs if run not in store.places]
         if kept := len(runs) - len(missing):
             logger.info("Found %s stored; %s to train.", counted(kept, "run"), f"{len(missing):,}")
@@ -185,7 +187,6 @@ def _fill(
                 execute(settings, [*resumed, *fresh], workers, store, progress)
             manifest |= {"versions": _versions(), "device": workers.device}
 
-        is_another_grid = before["grid"] != manifest["grid"]
         outdated = report_paths(folder) if is_another_grid else []
         with publishing(folder, removed=outdated, unwatched=LARGE_TABLES) as staged:
             write_tables(staged, store, settings, runs)

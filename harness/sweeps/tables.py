@@ -15,7 +15,7 @@ from harness.arrow import flattened, to_arrow, to_numpy
 from harness.folders import replacing, send_to_disk
 from harness.problem.network import Array
 from harness.sweeps.settings import KEYS, Run, Settings
-from harness.sweeps.store import Store, runs_in
+from harness.sweeps.store import Store
 
 WINDOW_NUMBERS = 500_000
 WRITING_THREADS = 10  # each of the five files is written and sent to the disk at once
@@ -23,13 +23,8 @@ INDEX_COLUMNS = [*KEYS, "step", "layer", "status", "verdict"]
 LARGE_TABLES = ("history.parquet", "layers.parquet", "weights.parquet")
 
 
-def runs_in_tables(folder: Path) -> list[Run]:
-    """By their weights, since users edit the runs table."""
-    try:
-        with pyarrow.parquet.ParquetFile(folder / "weights.parquet") as file:
-            return runs_in(file.read(list(KEYS)))
-    except FileNotFoundError, KeyError, pa.ArrowException:
-        return []
+def has_tables(folder: Path) -> bool:
+    return any((folder / name).exists() for name in ("runs.csv", "runs.parquet", *LARGE_TABLES))
 
 
 def _unfold(stored: pa.Table, steps: Array) -> dict[str, pa.Table]:

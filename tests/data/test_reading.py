@@ -301,6 +301,12 @@ def test_numbers_with_a_unit_settle_the_decimal_mark_as_bare_ones_do(read):
         read("mass;y\n1,250 kg;1\n2,500 kg;2\n3,125 kg;3\n")
 
 
+def test_numbers_with_a_unit_have_no_say_in_other_columns(read):
+    assert read('a,size,y\n1.125,"1,5 l",1\n2.375,"0,5 l",2\n1.625,"2 l",3\n').x[0].tolist() == [1.125, 1.5]
+    with pytest.raises(harness.InputError, match=r"120\.000 could be"):
+        read("km;engine;y\n120.000;1.6 TDI;1\n95.000;2.0 TDI;2\n10.500;1.9 TDI;3\n")
+
+
 def test_a_target_is_refused_beside_several_outputs():
     x = pd.DataFrame({"a": [2, 2, 0, 1], "b": [0.1, 0.4, 0.2, 0.9]})
     with pytest.raises(harness.InputError, match="y's columns are the targets"):

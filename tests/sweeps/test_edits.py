@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from harness.folders import temporary_name
 from harness.reporting import figures, page
 from harness.sweeps import manifest, tables
 
@@ -39,6 +40,7 @@ def report(monkeypatch):
 def test_runs_that_only_the_tables_hold_are_not_dropped(tmp_path):
     harness.sweep(out=tmp_path, **SMALL)
     shutil.rmtree(tmp_path / "store")
+    (tmp_path / "weights.parquet").unlink()
     with pytest.raises(harness.InputError, match="only copy of 2 runs"):
         harness.sweep(out=tmp_path, **SMALL | {"seeds": 1})
     assert len(harness.load(tmp_path).runs) == 4
@@ -105,6 +107,16 @@ def test_a_stop_between_two_tables_loses_no_run_and_keeps_nothing(monkeypatch, t
         harness.sweep(out=tmp_path, **SMALL | {"seeds": 1})
     assert len(harness.sweep(out=tmp_path, **SMALL | {"seeds": 4}).runs) == 8
     assert not kept(tmp_path)
+
+
+def test_what_a_kill_left_is_removed_and_nothing_else(tmp_path):
+    harness.sweep(out=tmp_path, **SMALL)
+    staged, mine = tmp_path / temporary_name(), tmp_path / ".unfinished-chapter.md"
+    staged.mkdir()
+    for path in (staged / "runs.csv", staged / temporary_name(), tmp_path / "store" / temporary_name(), mine):
+        path.touch()
+    harness.sweep(out=tmp_path, **SMALL)
+    assert list(tmp_path.rglob(".unfinished*")) == [mine]
 
 
 def test_a_folder_that_lost_its_hidden_files_keeps_nothing_that_stays_the_same(tmp_path):
