@@ -41,6 +41,11 @@ def _distinct(arrays: Any, flat: Array) -> list[Array]:
     return list(found.values())
 
 
+def _telling(tensor: Array) -> Array:
+    """A few of its numbers; if it has others, not zeros, which any step seems to read."""
+    return tensor.flat[np.flatnonzero(tensor)[:8] if tensor.any() else [0]].astype(float)
+
+
 class Candidates:
     """Matrices and biases are arrays of indices into `before` and `after`."""
 
@@ -57,7 +62,7 @@ class Candidates:
             path: indices
             for path, indices in self.layout.indices.items()
             if self.tensors[path].dtype.kind == "f"
-            and self.trace.pool.has(self.before[indices.ravel()[:8]]).all()
+            and self.trace.pool.has(_telling(self.tensors[path])).all()
         }
 
     @cached_property

@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.checking.evidence import Evidence
 from harness.checking.explanation import Explanation, Finding
+from harness.checking.fit import Fit
 from harness.checking.fitted import with_fitted_faults
 from harness.manual import chain
 from harness.manual.faults import BIAS_WITHOUT_SLOPE, SOFTMAX_AXES, VARIANTS, Site, Variant
@@ -70,6 +71,8 @@ class _Search:
         if changes is None:
             yield so_far
             return
+        # A softmax's deltas sum to zero over its units.
+        may_vanish = (kind, index, self.evidence.output) == ("bias", len(self.notes[0]) - 1, "softmax")
         for variant in _options(kind):
             attempt = so_far.with_variant(index, variant)
             if variant is BIAS_WITHOUT_SLOPE and any(
@@ -89,6 +92,9 @@ class _Search:
             if replayed[0] is None:
                 continue
             gradient = np.array([self.evidence.as_stored(index, kind, one).ravel() for one in replayed])
+            if variant and may_vanish and changes.is_rounding(gradient, abs(so_far.fits[-1][2].scale)):
+                yield replace(attempt, fits=(*so_far.fits, (index, kind, Fit(0, 0, 0))))
+                continue
             rules = (
                 [so_far.rule]
                 if so_far.rule

@@ -41,6 +41,13 @@ class Changes:
     def is_still(self) -> bool:
         return not self.change.any()
 
+    def is_rounding(self, gradient: Array, scale: float) -> bool:
+        """Whether the change and this gradient both vanish, so that no scale can be fitted."""
+        limit = self.tolerance.sum(axis=1, keepdims=True)
+        is_still = (abs(self.change) <= self.floor + scale * limit).all()
+        is_real = self.weight.all(axis=1).any()  # any zeros pass for a bias
+        return bool(is_real and is_still and (abs(gradient) <= limit).all())
+
     def _solve(self, columns: Sequence[Array], change: Array) -> tuple[Array, bool]:
         """Weighted least squares; and whether what remains is rounding."""
         basis = np.stack([column.ravel() for column in columns], axis=1)

@@ -1,6 +1,7 @@
 """The one mechanism: watch a loop, recognise its network, plant weights of our own, and watch again."""
 
 from collections.abc import Callable, Generator
+from itertools import compress
 
 import numpy as np
 
@@ -143,13 +144,10 @@ class Observer:
             (trace.changes[::-1], after - before, 1e-6),
             (trace.stores, after, 0),
         ):
-            if events:
-                values = np.array([value for _, value in events])
-                largest = np.sort(abs(sizes[moved]))[-20:]
-                if len(
-                    hits := np.flatnonzero(np.isclose(values[:, None], largest, closeness, 0).any(axis=1))
-                ):
-                    return self.describe(events[hits[0]][0])
+            values, largest = np.array([event.largest for event in events]), np.sort(abs(sizes[moved]))[-20:]
+            if hits := list(compress(events, np.isclose(values[:, None], largest, closeness, 0).any(axis=1))):
+                # On an input of 1, a weight changes by as much as its bias.
+                return self.describe(min(hits, key=lambda event: event.size != before.size).place)
         return None
 
     def first_looks(self) -> Protocol:
@@ -206,7 +204,8 @@ def _computes_gradient(found: Recognition) -> bool:
     """Whether the step computed the last layer's gradient under some loss, and then stepped another way."""
     flat, x, (_, y, p, *_) = found.candidates.before, found.last_inputs(), found.batch
     step = (found.candidates.after - flat)[found.wires[-1].weight]
-    for gradient in last_gradients(x, p, y):
+    is_softmax = found.wires[-1].activation == "softmax"  # whose slope is no p (1 - p)
+    for gradient in last_gradients(x, p, y)[: 1 if is_softmax else None]:
         parallel = alignment(gradient, step) > 1 - 1e-9
         shares = (
             share * sign

@@ -17,6 +17,7 @@ from harness.manual.faults import SOFTMAX_AXES
 from harness.problem.network import Array
 
 MOST_CHAINS = 5_000
+FLAT_SOMEWHERE = ("sigmoid", "tanh", "relu")
 
 
 class Miss(NamedTuple):
@@ -77,7 +78,7 @@ class _Search:
             else:
                 values = activate(name, sums)
                 is_new = self.is_new(name, values)
-                if self.sees_sums and name in ("sigmoid", "tanh"):  # a saturated layer shows by its sums
+                if self.sees_sums and name in FLAT_SOMEWHERE:  # a saturated or dead layer shows by its sums
                     is_new |= self.is_new("linear", sums)
                 if not self.sees_sums:  # an optimiser's tiny moments would pass any stored bias on unchanged
                     is_new &= ~self.pool.is_close(values, activate(name, offsets[chosen].T)).all(axis=0)
@@ -92,7 +93,8 @@ class _Search:
                 ):
                     continue
                 values = activate(name, matrix @ inputs[source] + offsets[option][:, None])
-                if self.pool.has(values[:, -1]).all() and self.pool.has(values).all():
+                is_dead = name == "relu" and not self.is_new(name, values).any()  # on every sample
+                if not is_dead and self.pool.has(values[:, -1]).all() and self.pool.has(values).all():
                     yield source, Wire(weight, bias, sign, name), values
 
     def is_new(self, activation: str, values: Array) -> Array:
@@ -160,8 +162,10 @@ def recognise(
 
     def rank(wires: tuple[Wire, ...]) -> tuple[int, ...]:
         slots = np.concatenate([wire.slots() for wire in wires])
-        trained = len(np.unique(candidates.before[slots][candidates.changed[slots]]))
-        folds = sum(wire.bias is not None and candidates.changed[wire.bias].any() for wire in wires)
+        trained = len(set(candidates.before[slots][candidates.changed[slots]].tolist()) - {0})
+        # Zeros count for less, since a velocity that starts there fits as any bias.
+        moved = [wire.bias for wire in wires if wire.bias is not None and candidates.changed[wire.bias].any()]
+        folds = sum(1 + candidates.before[bias].any() for bias in moved)
         order = [OUTPUTS.index(wires[-1].activation), *(HIDDEN.index(wire.activation) for wire in wires[:-1])]
         return -trained, -len(wires), -folds, *order, sum(wire.bias is not None for wire in wires)
 
@@ -178,8 +182,8 @@ def recognise(
         at_zero = forward(wires, candidates.before, np.zeros((wires[0].weight.shape[1], 1)))
         if len(passes) > 1 and iteration.trace.pool.has(at_zero[2]).all():
             passes.append(at_zero)
-        step = candidates.after[wires[-1].weight] - candidates.before[wires[-1].weight]
-        if batch := best_batch(iteration.trace, passes, wires[-1].activation, step, given):
+        old, new = (state[wires[-1].weight] for state in (candidates.before, candidates.after))
+        if batch := best_batch(iteration.trace, passes, wires[-1].activation, old, new - old, given):
             if best is None or batch.merit > best.batch.merit:
                 best = Recognition(candidates, wires, batch)
             if all(batch.merit):

@@ -1,6 +1,6 @@
 """Which rows a step trained on, and their targets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +15,11 @@ class Batch(NamedTuple):
     prediction: Array
     explains_step: bool = False  # the last layer's step is along a gradient on these rows
     is_telling: bool = False  # that fit is unlikely to be chance
+    is_whole: bool = False  # the predictions are one array; beside a truth table, any 0s and 1s pass for rows
 
     @property
     def merit(self) -> tuple[bool, bool]:
-        return self.explains_step, self.explains_step and self.is_telling
+        return self.explains_step, self.is_telling if self.explains_step else self.is_whole
 
 
 def _partners(p: Array, pairs: Sequence[tuple[Array, Array]], closeness: float) -> Array:
@@ -79,16 +80,24 @@ def alignment(gradient: Array, step: Array) -> float:
     return float(abs((gradient * step).sum()) / np.linalg.norm(gradient) / np.linalg.norm(step))
 
 
-def _misfit(step: Array, below: Array, p: Array, y: Array) -> float:
+def _misfit(weight: Array, step: Array, below: Array, p: Array, y: Array) -> float:
     """How far the last layer's step is from the direction of a gradient on this batch."""
-    gaps = [1 - alignment(gradient, step) for gradient in last_gradients(below, p, y)]
-    return round(float(np.fmin.reduce([1.0, *gaps])), 9)
+
+    def gap(seen: Callable[[Array], Array]) -> float:
+        gaps = [1 - alignment(seen(gradient), seen(step)) for gradient in last_gradients(below, p, y)]
+        return round(float(np.fmin.reduce([1.0, *gaps])), 9)
+
+    def without_decay(change: Array) -> Array:
+        return change - weight * (change * weight).sum() / (weight * weight).sum()
+
+    return 0.0 if step.size > 2 and gap(without_decay) == 0 else gap(np.asarray)
 
 
 def best_batch(
     trace: Trace,
     passes: Sequence[tuple[Array, ...]],
     output: str,
+    weight: Array,
     step: Array,
     given: tuple[Array, Array] | None,
 ) -> Batch | None:
@@ -103,15 +112,16 @@ def best_batch(
     scored = []
     for x, below, p in options:
         # A step of one number is along any gradient. On a truth table, a weight then passes for a bias.
-        is_telling = step.size > 1 or _is_an_array(trace, p)
+        is_whole = _is_an_array(trace, p)
+        is_telling = step.size > 1 or is_whole
         for y in _target_options(trace, p, output):
-            misfit = _misfit(step, below, p, y)
-            # Where none fits, because of a fault, several rows seen are more likely a batch than one of them.
-            score = (misfit > 0, x.shape[1] == 1, misfit, not is_telling)
-            scored.append((score, Batch(x, np.array(y, float), p, misfit == 0, is_telling)))
+            misfit = _misfit(weight, step, below, p, y)
+            # Where a fault or momentum lets none fit, several rows seen are more likely a batch than one.
+            score = (misfit > 0, x.shape[1] == 1, misfit > 0 and not is_whole, misfit, not is_telling)
+            scored.append((score, Batch(x, np.array(y, float), p, misfit == 0, is_telling, is_whole)))
     return min(scored, key=lambda entry: entry[0])[1] if scored else None
 
 
 def _is_an_array(trace: Trace, p: Array) -> bool:
     arrays = (array.ravel() for array in trace.distinct_arrays if array.size == p.size > 1)
-    return any(trace.pool.is_close(p.ravel(), array).all() for array in arrays)
+    return any(trace.pool.is_close(p.ravel(order), array).all() for array in arrays for order in "CF")

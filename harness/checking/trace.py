@@ -1,8 +1,9 @@
 """The numbers that a program touches during a stretch of its run."""
 
+import sys
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,15 @@ def as_array(value: Any) -> Array | None:
     return array if array.dtype.kind in "fiub" else None
 
 
+def _from_pandas(value: Any) -> Any:
+    """The array in a numeric DataFrame or Series. Any other value stays as it is."""
+    pandas = sys.modules.get("pandas")
+    if not (pandas and type(value) in (pandas.DataFrame, pandas.Series)):
+        return value
+    is_numeric = all(dtype.kind in "fiub" for dtype in np.ravel(value.dtypes))
+    return value.to_numpy(float, na_value=np.nan) if is_numeric else value
+
+
 class Pool:
     """A set of numbers that answers whether others are in it, up to rounding."""
 
@@ -53,14 +63,20 @@ class Pool:
         return self.closeness * (abs(values) + 0.01)
 
 
+class Assignment(NamedTuple):
+    place: Place
+    largest: float  # of its numbers' sizes
+    size: int
+
+
 @dataclass
 class Trace:
     scalars: list[float] = field(default_factory=list)
     arrays: list[Array] = field(default_factory=list)
     differences: list[tuple[Array, Array]] = field(default_factory=list)  # the operands of each a - b
     quotients: list[tuple[Array, Array]] = field(default_factory=list)
-    stores: list[tuple[Place, float]] = field(default_factory=list)  # each assignment's largest value
-    changes: list[tuple[Place, float]] = field(default_factory=list)  # the same for += and -=
+    stores: list[Assignment] = field(default_factory=list)
+    changes: list[Assignment] = field(default_factory=list)  # the same for += and -=
     takes_logs: bool = False
     overflowed: bool = False
 
@@ -112,15 +128,17 @@ class Recorder:
             for trace in self.open:
                 trace.scalars.append(float(value))
             self._spend(1)
-        elif isinstance(value, np.ndarray | list | tuple) and (array := self._fresh(value)) is not None:
+        elif (array := self._fresh(_from_pandas(value), id(value))) is not None:
             for trace in self.open:
                 trace.arrays.append(array)
             self._spend(array.size)
         return value
 
-    def _fresh(self, value: Any) -> Array | None:
+    def _fresh(self, value: Any, identity: int) -> Array | None:
         """A copy, unless this object has been recorded with the same contents."""
-        known: Any = self.latest.get(id(value))
+        if not isinstance(value, np.ndarray | list | tuple):
+            return None
+        known: Any = self.latest.get(identity)
         if not isinstance(value, np.ndarray):
             if (
                 type(known) is type(value)
@@ -128,13 +146,13 @@ class Recorder:
                 and _same(known, value)
             ):
                 return None
-            self.latest[id(value)] = value[:]
+            self.latest[identity] = value[:]
             return as_array(value)
         if (array := as_array(value)) is None or not array.size:
             return None
         if isinstance(known, np.ndarray) and np.array_equal(known, array):
             return None
-        copy = self.latest[id(value)] = array.copy()
+        copy = self.latest[identity] = array.copy()
         return copy
 
     def see_row(self, value: Any) -> Any:
@@ -151,14 +169,14 @@ class Recorder:
     def store(self, place: Place, value: Any, kind: str = "stores") -> Any:
         if self.open and (array := as_array(value)) is not None and array.size and array.dtype.kind == "f":
             for trace in self.open:
-                getattr(trace, kind).append((place, float(abs(array).max())))
+                getattr(trace, kind).append(Assignment(place, float(abs(array).max()), array.size))
         return value
 
     def store_change(self, place: Place, value: Any) -> Any:
         return self.store(place, value, "changes")
 
     def pair(self, kind: str, left: Any, right: Any) -> None:
-        operands: list[Any] = [as_array(left), as_array(right)]
+        operands: list[Any] = [as_array(_from_pandas(operand)) for operand in (left, right)]
         if any(operand is None for operand in operands) or not any(o.dtype.kind == "f" for o in operands):
             return
         try:

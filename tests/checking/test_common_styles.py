@@ -1,0 +1,103 @@
+"""Ways of writing a network that courses teach, and the slips that go with them."""
+
+import pytest
+
+ONES_COLUMN = """
+import numpy as np
+generator = np.random.default_rng(0)
+x, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1.0]]), np.array([[0], [1], [1], [0.0]])
+lower, upper = generator.normal(size=(3, 4)), generator.normal(size=(5, 1))
+lower_speed, upper_speed = 0 * lower, 0 * upper
+def with_ones(a):
+    return np.hstack([a, np.ones((len(a), 1))])
+for epoch in range(500):
+    middle = 1 / (1 + np.exp(-with_ones(x) @ lower))
+    p = 1 / (1 + np.exp(-with_ones(middle) @ upper))
+    loss = -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
+    below = ((p - y) @ upper.T)[:, :-1] * middle * (1 - middle)
+    lower_slope, upper_slope = with_ones(x).T @ below, with_ones(middle).T @ (p - y)
+    lower_slope[:-1] += {decay} * lower[:-1]
+    upper_slope[:-1] += {decay} * upper[:-1]
+    lower_speed = {momentum} * lower_speed - 0.1 * lower_slope
+    upper_speed = {momentum} * upper_speed - 0.1 * upper_slope
+    lower += lower_speed
+    upper += upper_speed
+"""
+
+SOFTMAX = """
+import numpy as np
+generator = np.random.default_rng(2)
+x, y = generator.normal(size=(30, 4)), np.eye(3)[generator.integers(3, size=30)]
+lower, upper = generator.normal(size=(4, 5)), generator.normal(size=(5, 3))
+shift, offset = np.zeros(5), np.zeros(3)
+for epoch in range(500):
+    middle = np.maximum(np.dot(x, lower) + shift, 0)
+    scores = np.exp(middle @ upper + offset)
+    p = scores / scores.sum(1, keepdims=True)
+    loss = -np.sum(y * np.log(p))
+    delta = (p - y) / len(x)
+    below = delta @ upper.T * (middle > 0)
+    upper -= 0.1 * (middle.T @ delta + 0.01 * upper)
+    offset -= 0.1 * delta.sum(0)
+    lower -= 0.1 * (np.dot(x.T, below) + 0.01 * lower)
+    shift -= 0.1 * below.sum(0)
+"""
+
+
+@pytest.mark.parametrize(("decay", "momentum"), [(0.04, 0), (0, 0.9), (0.04, 0.9)])
+def test_a_truth_table_with_a_column_of_ones(check, decay, momentum):
+    result = check(ONES_COLUMN.format(decay=decay, momentum=momentum))
+    assert (result.verdict, result.network[:5]) == ("correct", "2-4-1")
+
+
+def test_a_truth_table_summed_row_by_row_with_decay(check):
+    source = """
+import numpy as np
+generator = np.random.default_rng(72)
+x, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1.0]]), np.array([[0], [1], [1], [0.0]])
+lower, upper = generator.normal(size=(2, 3)), generator.normal(size=(3, 1))
+def slopes(x, y):
+    middle = np.tanh(x @ lower)
+    delta = 1 / (1 + np.exp(-middle @ upper)) - y
+    return x.T @ (delta @ upper.T * (1 - middle**2)), middle.T @ delta
+for epoch in range(500):
+    below, above = map(sum, zip(*map(slopes, x[:, None], y[:, None])))
+    lower, upper = lower - 0.1 * (below + 0.04 * lower), upper - 0.1 * (above + 0.04 * upper)
+"""
+    assert check(source).verdict == "correct"
+
+
+def test_biases_summed_to_one_number_under_softmax(check):
+    result = check(SOFTMAX.replace(".sum(0)", ".sum()"))
+    assert (result.faults, result.wrong_layers) == (["bias-gradient"], [1, 2])
+
+
+def test_a_sigmoids_slope_for_a_softmax_is_wrong(check):
+    assert check(SOFTMAX.replace("(p - y) /", "(p - y) * p * (1 - p) /")).verdict == "wrong"
+
+
+def test_inputs_may_stay_in_a_dataframe(check):
+    source = SOFTMAX.replace("for epoch", "import pandas\nx = pandas.DataFrame(x)\nfor epoch")
+    assert check(source).verdict == "correct"
+
+
+def test_activations_that_start_with_zeros_are_not_taken_for_stored_ones(check):
+    result = check(
+        SOFTMAX.replace(
+            "for epoch", "x[:2] = 0\nshift -= 0.5\nmiddle = np.maximum(x @ lower + shift, 0) / 2\nfor epoch"
+        )
+    )
+    assert (result.verdict, result.network[:5]) == ("correct", "4-5-3")
+
+
+def test_the_first_row_may_leave_every_relu_dead(check):
+    result = check(
+        SOFTMAX.replace("for epoch", "x[0] = 0.001\nshift -= generator.uniform(0.5, 1, 5)\nfor epoch")
+    )
+    assert (result.verdict, result.network[:5]) == ("correct", "4-5-3")
+
+
+def test_the_weights_line_is_not_mistaken_for_the_biases(check):
+    source = SOFTMAX.replace("generator.normal(size=(30, 4))", "np.array([[1.0, 0.5, 0.2, 0.7]])")
+    source = source.replace("size=30", "size=1").replace("0.01", "0").replace("upper.T *", "upper.T * 2 *")
+    assert "lower -= " in check(source).updated_at[1]
