@@ -57,7 +57,7 @@ def add_network_options(parser: Parser) -> None:
     add("--init-scale", type=float, metavar="X", help="multiply the initial weights by X")
     add("--no-bias", dest="bias", action="store_false", help="layers without biases")
     add("--activation", metavar="NAME", help="of hidden layers: sigmoid, tanh, relu, leaky-relu, linear")
-    add("--output", metavar="NAME", help="of the last layer: sigmoid, linear, softmax, tanh")
+    add("--output", metavar="NAME", help="of the last layer: sigmoid, softmax, or another activation")
     add(
         "--loss",
         metavar="NAME",
