@@ -71,7 +71,7 @@ def _sniff(lines: list[str]) -> str:
         return marks[0]
     from clevercsv import Sniffer
 
-    dialect = Sniffer().sniff(sample, delimiters="".join(marks))
+    dialect = Sniffer().sniff(sample.replace("\0", ""), delimiters="".join(marks))
     if dialect is None or not dialect.delimiter:
         raise InputError(
             "expected at least two columns, a feature and a target, and could not tell what separates "

@@ -317,3 +317,7 @@ def test_a_dataset_of_numbers_is_told_what_softmax_needs():
     dataset = harness.read_data((np.eye(6), [0, 1, 2, 0, 1, 2]))
     with pytest.raises(harness.InputError, match="task classification"):
         make_setup(data=dataset, output="softmax")
+
+
+def test_a_null_character_in_a_label_is_invisible(read):
+    assert read("a,y\n1.5,big cat\n2,big\0 cat\n3,dog\n4,dog\n").y.tolist() == [0, 0, 1, 1]
