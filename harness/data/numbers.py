@@ -28,7 +28,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _WORD_AFTER, _CURRENCY_BEFORE = r"(?:[^\W\d_]|°)[^\s\d]{0,7}", r"[A-Z]{1,2}\$|CHF|EUR|GBP|USD|Rs\.?"
-_UNIT = re.compile(rf"[-+]?[\d.,']+ ?({_WORD_AFTER})|({_CURRENCY_BEFORE}) ?[-+]?[\d.,']+")
+_UNIT = re.compile(rf"[-+]?[\d.,']+\s?({_WORD_AFTER})|({_CURRENCY_BEFORE})\s?[-+]?[\d.,']+")
 _NO_NUMBER = re.compile(r"[a-df-zA-DF-Z:/]")
 
 
