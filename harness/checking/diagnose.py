@@ -92,7 +92,7 @@ class _Search:
             if replayed[0] is None:
                 continue
             gradient = np.array([self.evidence.as_stored(index, kind, one).ravel() for one in replayed])
-            if variant and may_vanish and changes.is_rounding(gradient, abs(so_far.fits[-1][2].scale)):
+            if may_vanish and changes.is_rounding(gradient, abs(so_far.fits[-1][2].scale)):
                 yield replace(attempt, fits=(*so_far.fits, (index, kind, Fit(0, 0, 0))))
                 continue
             rules = (

@@ -30,7 +30,7 @@ def with_fitted_faults(found: Explanation, evidence: Evidence) -> Explanation:
             findings.append(Finding("ascent", index + 1, f"{symbol} += {step}", f"{symbol} -= {step}"))
         if is_unreset := fit.carry and np.isclose(fit.carry, [1, 1 / rows], rtol=closeness).any():
             findings.append(Finding("unreset-accumulator", index + 1, "buffer += dL/dw", "buffer = dL/dw"))
-        if abs(factor - 1) > closeness and not (kind == "bias" and index in faulty_biases):
+        if fit.scale and abs(factor - 1) > closeness and not (kind == "bias" and index in faulty_biases):
             by_rows = kind == "bias" and np.isclose(factor, [rows, 1 / rows], rtol=closeness).any()
             fault = "bias-gradient" if by_rows else "layer-scale"
             findings.append(Finding(fault, index + 1, f"{factor:.4g} * dL/d{symbol}", f"dL/d{symbol}"))

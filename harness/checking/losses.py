@@ -67,7 +67,7 @@ def loss_signs(trace: Trace, targets: Array) -> set[str]:
         squares = (left - right) ** 2
         if (abs(squares - np.rint(squares)) > 1e-6).any() and (left[0] in targets or right[0] in targets):
             # The norm of one difference is that difference, which any update of a zero bias has.
-            totals = squares.sum() ** np.array([1, 0.5] if squares.size > 1 else [1])
+            totals = squares.sum() ** np.array([1, 0.5] if np.count_nonzero(squares) > 1 else [1])
             are_gradients_own = not (left.any() and right.any())  # as above, where the targets are zero
             if (trace.pool.has(squares).all() and not are_gradients_own) or trace.pool.has(totals).any():
                 return signs | {"squared"}

@@ -1,12 +1,15 @@
 """Which rows a step trained on, and their targets."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from harness.checking.trace import Trace
 from harness.problem.network import Array
+
+MOST_PARTNERS = 8
 
 
 class Batch(NamedTuple):
@@ -22,16 +25,22 @@ class Batch(NamedTuple):
         return self.explains_step, self.is_telling if self.explains_step else self.is_whole
 
 
+def _whole_partners(p: Array, pairs: Sequence[tuple[Array, Array]], closeness: float) -> Iterator[Array]:
+    """Whole tables pair by position, as rows can share a prediction."""
+    for own, other in pairs:
+        if own.size == p.size > 1 and not np.allclose(other, own * own):
+            layouts = (
+                order for order in "FC" if np.allclose(own, p.ravel(order), closeness, closeness / 100)
+            )
+            yield from (other.reshape(p.shape, order=layout) for layout in islice(layouts, 1))
+
+
 def _partners(p: Array, pairs: Sequence[tuple[Array, Array]], closeness: float) -> Array:
     """For each prediction, the number it was first paired with; NaN where there is none."""
     if not pairs:
         return np.full_like(p, np.nan)
-    for own, other in pairs:  # whole tables pair by position, as rows can share a prediction
-        for layout in ("F", "C") if own.size == p.size > 1 else ():
-            if np.allclose(own, p.ravel(layout), closeness, closeness / 100) and not np.allclose(
-                other, own * own
-            ):
-                return other.reshape(p.shape, order=layout)
+    if (whole := next(_whole_partners(p, pairs, closeness), None)) is not None:
+        return whole
     own, other = (np.concatenate(side) for side in zip(*pairs, strict=True))
     keep = ~np.isclose(other, own * own, rtol=1e-6, atol=0)  # p - p^2 is a slope
     own, other = own[keep], other[keep]
@@ -53,6 +62,7 @@ def _target_options(trace: Trace, p: Array, output: str) -> Iterator[Array]:
     missing = np.isnan(subtracted)
     if not missing.any():
         yield subtracted
+    yield from islice(_whole_partners(p, pairs, trace.closeness), 1, MOST_PARTNERS)  # the first may be a mean
     if output == "linear" or "relu" in output:
         return
     if missing.any() and ((subtracted == 1).sum(axis=0) == 1).all():  # p[label] -= 1

@@ -12,6 +12,7 @@ from harness.problem.network import Array
 MOST_EVENTS = 1_000_000
 MOST_NUMBERS = 40_000_000
 MOST_LIST_NUMBERS = 200_000
+MOST_FRAME_NUMBERS = 2_000_000
 
 type Place = tuple[str, int, int]  # file, line, column
 SCALARS = (float, int, np.floating, np.integer)
@@ -35,13 +36,17 @@ def as_array(value: Any) -> Array | None:
     return array if array.dtype.kind in "fiub" else None
 
 
-def _from_pandas(value: Any) -> Any:
-    """The array in a numeric DataFrame or Series. Any other value stays as it is."""
+def _is_pandas(value: Any) -> bool:
     pandas = sys.modules.get("pandas")
-    if not (pandas and type(value) in (pandas.DataFrame, pandas.Series)):
-        return value
-    is_numeric = all(dtype.kind in "fiub" for dtype in np.ravel(value.dtypes))
-    return value.to_numpy(float, na_value=np.nan) if is_numeric else value
+    return pandas is not None and type(value) in (pandas.DataFrame, pandas.Series)
+
+
+def _from_pandas(frame: Any) -> Array | None:
+    """Its numbers, unless it holds anything else, or is a large table that batches are cut from."""
+    is_usable = frame.size <= MOST_FRAME_NUMBERS and all(
+        kind.kind in "fiub" for kind in np.ravel(frame.dtypes)
+    )
+    return frame.to_numpy(float, copy=True, na_value=np.nan) if is_usable and frame.size else None
 
 
 class Pool:
@@ -128,17 +133,20 @@ class Recorder:
             for trace in self.open:
                 trace.scalars.append(float(value))
             self._spend(1)
-        elif (array := self._fresh(_from_pandas(value), id(value))) is not None:
+        elif (array := self._fresh(value)) is not None:
             for trace in self.open:
                 trace.arrays.append(array)
             self._spend(array.size)
         return value
 
-    def _fresh(self, value: Any, identity: int) -> Array | None:
+    def _fresh(self, value: Any) -> Array | None:
         """A copy, unless this object has been recorded with the same contents."""
+        known: Any = self.latest.get(id(value))
         if not isinstance(value, np.ndarray | list | tuple):
-            return None
-        known: Any = self.latest.get(identity)
+            if known is value or not _is_pandas(value):  # a frame is recorded once, as it is slow to compare
+                return None
+            self.latest[id(value)] = value
+            return _from_pandas(value)
         if not isinstance(value, np.ndarray):
             if (
                 type(known) is type(value)
@@ -146,13 +154,13 @@ class Recorder:
                 and _same(known, value)
             ):
                 return None
-            self.latest[identity] = value[:]
+            self.latest[id(value)] = value[:]
             return as_array(value)
         if (array := as_array(value)) is None or not array.size:
             return None
         if isinstance(known, np.ndarray) and np.array_equal(known, array):
             return None
-        copy = self.latest[identity] = array.copy()
+        copy = self.latest[id(value)] = array.copy()
         return copy
 
     def see_row(self, value: Any) -> Any:
@@ -176,7 +184,11 @@ class Recorder:
         return self.store(place, value, "changes")
 
     def pair(self, kind: str, left: Any, right: Any) -> None:
-        operands: list[Any] = [as_array(_from_pandas(operand)) for operand in (left, right)]
+        if _is_pandas(left) and type(right) is type(left):
+            left, right = left.align(right)
+        operands: list[Any] = [
+            _from_pandas(one) if _is_pandas(one) else as_array(one) for one in (left, right)
+        ]
         if any(operand is None for operand in operands) or not any(o.dtype.kind == "f" for o in operands):
             return
         try:

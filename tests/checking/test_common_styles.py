@@ -101,3 +101,14 @@ def test_the_weights_line_is_not_mistaken_for_the_biases(check):
     source = SOFTMAX.replace("generator.normal(size=(30, 4))", "np.array([[1.0, 0.5, 0.2, 0.7]])")
     source = source.replace("size=30", "size=1").replace("0.01", "0").replace("upper.T *", "upper.T * 2 *")
     assert "lower -= " in check(source).updated_at[1]
+
+
+def test_a_statistic_of_the_predictions_is_not_taken_for_the_targets(check):
+    assert (
+        check(SOFTMAX.replace("    delta =", "    spread = p - p.mean(0)\n    delta =")).verdict == "correct"
+    )
+
+
+def test_a_bias_that_a_softmaxs_units_share_is_no_fault(check):
+    shared = SOFTMAX.replace("np.zeros(3)", "np.zeros(1)").replace("delta.sum(0)", "delta.sum()")
+    assert check(shared.replace(" * (middle > 0)", "")).faults == ["missing-slope"]
