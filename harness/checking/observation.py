@@ -29,7 +29,7 @@ class Observation:
     dtype: str = "float64"
     loss_signs: list[str] = field(default_factory=list)
     losses: dict[str, float] = field(default_factory=dict)  # those reported, each with its `l2`
-    is_unconfirmed: bool = False  # with planted weights, the program no longer computed this network
+    is_unconfirmed: bool = False  # the network was lost with planted weights, or lay among other numbers
     other_state: bool | None = None  # whether more than the weights carries over; None if not tested
     derived_inputs: bool = False  # the inputs are computed within the step
     frozen_layer: bool = False  # they come from a matrix that is never updated

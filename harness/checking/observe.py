@@ -65,6 +65,11 @@ class Observer:
             ):
                 return  # these are not the same network's weights from one iteration to the next
             change = [end.map(np.subtract, start) for start, end in zip(*earlier, strict=True)]
+            follows_a_step = seen.steps and self.latest and self.latest.candidates.tensors is previous.before
+            if follows_a_step and not planted:
+                seen.is_unconfirmed |= not np.array_equal(
+                    _sorted_weights(seen.steps[-1].after), _sorted_weights(before)
+                )
         self.latest = found
         self._name_activations([wire.activation for wire in wires], planted=planted)
         seen.steps.append(Step(found.batch.x, found.batch.y, before, after, change, planted))
@@ -169,7 +174,7 @@ class Observer:
             self._learn((yield fresh_weights(self.latest, self.observation.biases, number)), planted=True)
             for _ in range(WATCHED_PER_ROUND):
                 self._learn((yield {}), planted=False)
-        self.observation.is_unconfirmed = len(self.observation.steps) <= FIRST_LOOKS
+        self.observation.is_unconfirmed |= len(self.observation.steps) <= FIRST_LOOKS
 
     def look_for_other_state(self) -> Protocol:
         """Put NaN in all else that the step reads and changes. It stays only in what carries over."""
@@ -197,6 +202,11 @@ class Observer:
         after = candidates.layout.flatten(iteration.after)
         lasting = any(np.isnan(after[candidates.read[path]]).all() for path in others)
         seen.other_state = bool(np.isnan(after[slots]).any() or (lasting and seen.derived_inputs))
+
+
+def _sorted_weights(layers: list[Layer]) -> Array:
+    """The order of hidden units is arbitrary."""
+    return np.sort(np.concatenate([layer.weight for layer in layers], axis=None))
 
 
 @np.errstate(all="ignore")

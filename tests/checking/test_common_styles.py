@@ -1,6 +1,10 @@
 """Ways of writing a network that courses teach, and the slips that go with them."""
 
+import numpy as np
 import pytest
+
+from harness.checking.losses import loss_signs
+from harness.checking.trace import Trace
 
 ONES_COLUMN = """
 import numpy as np
@@ -112,3 +116,34 @@ def test_a_statistic_of_the_predictions_is_not_taken_for_the_targets(check):
 def test_a_bias_that_a_softmaxs_units_share_is_no_fault(check):
     shared = SOFTMAX.replace("np.zeros(3)", "np.zeros(1)").replace("delta.sum(0)", "delta.sum()")
     assert check(shared.replace(" * (middle > 0)", "")).faults == ["missing-slope"]
+
+
+def test_named_scalars_that_fit_another_way_at_each_step_are_not_called_wrong(check):
+    source = """
+import math, random
+random.seed(238)
+lr = 0.5
+w1, w2, w3, w4, w5, w6 = (random.uniform(-0.01, 0.01) for _ in range(6))
+b1 = b2 = b3 = 0.0
+def squash(z):
+    return 1 / (1 + math.exp(-z))
+for epoch in range(200):
+    total = 0
+    for x, y in zip([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]):
+        x1, x2 = x
+        h1, h2 = squash(w1 * x1 + w2 * x2 + b1), squash(w3 * x1 + w4 * x2 + b2)
+        p = squash(w5 * h1 + w6 * h2 + b3)
+        total += (p - y) ** 2
+        d = (p - y) * p * (1 - p)
+        e1, e2 = d * w5, d * w6
+        d1, d2 = e1 * (h1 * (1 - h1)), e2 * (h2 * (1 - h2))
+        w5, w6, b3 = w5 - lr * (d * h1), w6 - lr * (d * h2), b3 - lr * d
+        w1, w2, b1 = w1 - lr * (d1 * x1), w2 - lr * (d1 * x2), b1 - lr * d1
+        w3, w4, b2 = w3 - lr * (d2 * x1), w4 - lr * (d2 * x2), b2 - lr * d2
+"""
+    assert check(source).verdict in ("correct", "inconclusive")
+
+
+def test_the_update_of_a_zero_bias_beside_a_dead_unit_is_no_sign_of_a_squared_loss():
+    update = Trace(scalars=[0.0293], differences=[(np.zeros(2), np.array([0, 0.0293]))])
+    assert loss_signs(update, np.array([0, 1])) == set()
