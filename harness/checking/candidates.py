@@ -42,7 +42,7 @@ def _distinct(arrays: Any, flat: Array) -> list[Array]:
 
 
 def _telling(tensor: Array) -> Array:
-    """A few of its numbers; if it has others, not zeros, which any step seems to read."""
+    """Its first few numbers that are not zero, since any step seems to read zeros."""
     return tensor.flat[np.flatnonzero(tensor)[:8] if tensor.any() else [0]].astype(float)
 
 

@@ -29,10 +29,10 @@ def _whole_partners(p: Array, pairs: Sequence[tuple[Array, Array]], closeness: f
     """Whole tables pair by position, as rows can share a prediction."""
     for own, other in pairs:
         if own.size == p.size > 1 and not np.allclose(other, own * own):
-            layouts = (
-                order for order in "FC" if np.allclose(own, p.ravel(order), closeness, closeness / 100)
-            )
-            yield from (other.reshape(p.shape, order=layout) for layout in islice(layouts, 1))
+            for layout in "FC":
+                if np.allclose(own, p.ravel(layout), closeness, closeness / 100):
+                    yield other.reshape(p.shape, order=layout)
+                    break
 
 
 def _partners(p: Array, pairs: Sequence[tuple[Array, Array]], closeness: float) -> Array:
